@@ -46,6 +46,10 @@ func New(opts ...Option) *Limiter {
 	epoch := time.Now().Add(-10 * maxSpan)
 	l := &Limiter{setup: step.Setup{MaxKeys: 1_000_000, MaxWaiters: 100_000}, epoch: epoch, byName: map[string]*allowance{}}
 	for _, opt := range opts {
+		if opt == nil {
+			l.setup.Err = errors.New("freq: an option is nil")
+			break
+		}
 		opt(&l.setup)
 	}
 	return l
@@ -83,7 +87,7 @@ func (l *Limiter) Gate(rules ...Rule) (*Gate, error) {
 		if l.byName[rule.Name] == nil {
 			l.byName[rule.Name] = l.newAllowance(rule)
 		}
-		g.rules = append(g.rules, gateRule{l.byName[rule.Name], rule.Wait, rule.Pushback})
+		g.rules = append(g.rules, gateRule{l.byName[rule.Name], rule.maxWait(), rule.maxPause()})
 		g.lockOrder = append(g.lockOrder, i)
 		g.holds = g.holds || rule.Inflight > 0
 		g.asksStore = g.asksStore || g.rules[i].shared

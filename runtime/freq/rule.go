@@ -1,7 +1,7 @@
 package freq
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -12,6 +12,8 @@ import (
 const (
 	// Forever is the Wait of a rule whose calls wait until their context ends.
 	Forever = time.Duration(math.MaxInt64)
+	// NoWait is the Wait of a quota whose calls are refused instead of waiting.
+	NoWait time.Duration = -1
 	// DefaultPushback is the Pushback of a directive that gives no duration.
 	DefaultPushback = time.Minute
 )
@@ -33,11 +35,20 @@ type Rule struct {
 	Period time.Duration
 	// Smooth spaces permits Period/Limit apart, rounded up, instead.
 	Smooth bool
-	// Burst is how many spaced permits may be taken at once; 0 is 1.
+	// Burst is how many spaced permits may be taken at once; 0 is 1. For a quota it
+	// is the size of the vendor's bucket, and needs no Smooth.
 	Burst int
-	// Inflight, instead of Limit, is how many permits may be held at once in this
-	// process.
+	// Reset makes each window end at the calendar's next instant.
+	Reset Calendar
+
+	// Quota says that Limit and Period are a server's: it is to see at most Limit in
+	// any span of Period. With both zero, the pace is learned from its replies.
+	Quota bool
+
+	// Inflight, instead of Limit, is how many permits may be held at once.
 	Inflight int
+	// Hold keeps an Inflight permit past [Permit.Finish], until [Permit.Release].
+	Hold bool
 
 	// Ban is how long the first refusal shuts a key out; 0 is not at all. A ban
 	// never ends before its window would have.
@@ -50,12 +61,23 @@ type Rule struct {
 	// Outage says what a Cluster or Hybrid rule does while Redis is out of reach.
 	Outage Outage
 
-	// Wait is how long a call may wait for its permit, in arrival order; 0 refuses
-	// at once. A call that waits never starts or extends a ban.
+	// Wait is how long a call may wait for its permit; 0 refuses at once. For a quota,
+	// 0 is [Forever] and [NoWait] refuses. A call that waits never starts or extends
+	// a ban.
 	Wait time.Duration
 	// Pushback is how long a server's wait hint may pause the allowance for every
-	// caller; 0 ignores hints.
+	// caller; 0 ignores hints, or for a quota is an hour.
 	Pushback time.Duration
+}
+
+// A Calendar gives the instants at which a rule's window starts afresh. Package
+// runtime/retry/cron makes one from a cron expression. If it has a method
+// Validate() error, [Rule.Validate] calls that.
+type Calendar interface {
+	// Next returns the first such instant after t.
+	Next(t time.Time) time.Time
+	// String is the same for equal calendars.
+	String() string
 }
 
 // Mode says where a rule is counted.
@@ -75,47 +97,14 @@ func (m Mode) String() string {
 	return [...]string{"standalone", "cluster", "hybrid"}[m]
 }
 
-// Outage says what a rule does while Redis is out of reach. The zero Outage
-// applies the whole rule in each process.
-type Outage struct {
-	kind   outageKind
-	limit  int
-	period time.Duration
-}
-
-type outageKind int
-
-const (
-	outageRule outageKind = iota
-	outageShare
-	outagePass
-	outageRefuse
-)
-
-// Local applies the rule in each process with this share in place of its limit. A
-// share above the limit counts as the limit.
-func Local(limit int, period time.Duration) Outage { return Outage{outageShare, limit, period} }
-
-// Pass lets calls through uncounted. A Hybrid rule's local count still applies.
-func Pass() Outage { return Outage{kind: outagePass} }
-
-// Refuse refuses every call.
-func Refuse() Outage { return Outage{kind: outageRefuse} }
-
-// String returns o as a directive spells it.
-func (o Outage) String() string {
-	if o.kind == outageShare {
-		return fmt.Sprintf("local(%d/%v)", o.limit, o.period)
-	}
-	return [...]string{outageRule: "local", outagePass: "pass", outageRefuse: "refuse"}[o.kind]
-}
-
 // Capacity returns the greatest cost that r can ever let through.
 func (r *Rule) Capacity() int {
 	switch {
 	case r.Inflight > 0:
 		return r.Inflight
-	case r.Smooth:
+	case r.Quota && (r.Limit == 0 || r.Burst > 0):
+		return math.MaxInt // a bucket goes into debt, and a server may raise its limit
+	case r.Smooth && !r.Quota:
 		return max(r.Burst, 1)
 	}
 	return r.Limit
@@ -123,17 +112,24 @@ func (r *Rule) Capacity() int {
 
 // AllowsSame reports whether r and other may share a name. They may differ in
 // Wait and Pushback, which concern the caller.
-func (r *Rule) AllowsSame(other *Rule) bool { return r.allowance() == other.allowance() }
+func (r *Rule) AllowsSame(other *Rule) bool {
+	return r.allowance() == other.allowance() && fmt.Sprint(r.Reset) == fmt.Sprint(other.Reset)
+}
 
 func (r *Rule) allowance() Rule {
 	a := *r
-	a.Name, a.Wait, a.Pushback, a.Burst = "", 0, 0, max(r.Burst, 1)
+	a.Name, a.Wait, a.Pushback, a.Reset = "", 0, 0, nil
+	if !r.Quota {
+		a.Burst = max(r.Burst, 1)
+	}
 	return a
 }
 
 func (r *Rule) arithmetic() step.Rule {
 	s := step.Rule{Limit: int64(r.Capacity()), Period: int64(r.Period), Ban: int64(r.Ban), Extend: r.Extend}
-	if r.Smooth {
+	if r.Quota {
+		s.Limit, s.Period = cmp.Or(int64(r.Limit), maxPermits), cmp.Or(s.Period, 1)
+	} else if r.Smooth {
 		s.Interval = step.CeilDiv(int64(r.Period), int64(r.Limit))
 	}
 	return s
@@ -144,67 +140,26 @@ func (r *Rule) fallback() (local Rule, ok bool) {
 	local = *r
 	local.Mode, local.Outage = Standalone, Outage{}
 	o := r.Outage
-	if o.kind == outageShare && float64(o.limit)/float64(o.period) <= float64(r.Limit)/float64(r.Period) {
+	if o.kind == outageLocal && float64(o.limit)/float64(o.period) <= float64(r.Limit)/float64(r.Period) {
 		local.Limit, local.Period, local.Burst = o.limit, o.period, min(r.Burst, o.limit)
 		return local, true
 	}
 	// A hybrid call has passed the whole rule here before it asks Redis.
-	return local, r.Mode == Cluster && (o.kind == outageRule || o.kind == outageShare)
+	return local, r.Mode == Cluster && (o.kind == outageWhole || o.kind == outageShare || o.kind == outageLocal)
 }
 
-// A RuleError is one mistake in a Rule.
-type RuleError struct {
-	Word    string // the directive's word for the field, such as "burst"
-	Problem string // what is wrong, and what would be accepted
+// maxWait is how long a call may wait, with the defaults of a quota applied.
+func (r *Rule) maxWait() time.Duration {
+	if r.Quota && r.Wait == 0 {
+		return Forever
+	}
+	return max(r.Wait, 0)
 }
 
-func (e *RuleError) Error() string { return "freq: " + e.Word + ": " + e.Problem }
-
-// Validate returns every mistake in r, each a [*RuleError], joined.
-func (r *Rule) Validate() error {
-	var errs []error
-	refuseIf := func(wrong bool, word, format string, args ...any) {
-		if wrong {
-			errs = append(errs, &RuleError{word, fmt.Sprintf(format, args...)})
-		}
+// maxPause is how long a server may pause the rule, with a quota's default applied.
+func (r *Rule) maxPause() time.Duration {
+	if r.Quota && r.Pushback == 0 {
+		return time.Hour
 	}
-	span := func(word string, d time.Duration) {
-		refuseIf(d < 0 || d > maxSpan, word, "want a positive duration of at most 10 years, got %v", d)
-	}
-	rate := func(word string, limit int, period time.Duration) {
-		refuseIf(limit <= 0 || int64(limit) > maxPermits, word, "want a count from 1 to 10^15, got %d", limit)
-		refuseIf(period <= 0 || period > maxSpan, word, "want a positive period of at most 10 years, got %v", period)
-	}
-
-	refuseIf(r.Name == "", "name", "a rule needs a name")
-	switch limited := r.Limit != 0 || r.Period != 0; {
-	case r.Inflight != 0:
-		refuseIf(r.Inflight < 0, "inflight", "want a positive count, got %d", r.Inflight)
-		refuseIf(limited, "inflight", "a rule has either limit or inflight; write two rules")
-		refuseIf(r.Smooth, "smooth", "needs limit, not inflight")
-		refuseIf(r.Ban != 0, "ban", "needs limit, not inflight")
-		refuseIf(r.Mode != Standalone, "mode", "inflight counts in this process only; want standalone")
-	case limited:
-		rate("limit", r.Limit, r.Period)
-	default:
-		refuseIf(true, "limit", "a rule needs limit=N/period or inflight=N")
-	}
-	refuseIf(r.Burst < 0, "burst", "want a positive count, got %d", r.Burst)
-	refuseIf(r.Burst > 0 && !r.Smooth, "burst", "needs smooth")
-	span("ban", r.Ban)
-	refuseIf(r.Extend && r.Ban == 0, "extend", "needs ban")
-	refuseIf(r.Mode < Standalone || r.Mode > Hybrid, "mode", "want standalone, cluster or hybrid, got %v", r.Mode)
-	refuseIf(r.Outage != Outage{} && r.Mode == Standalone, "outage", "needs mode=cluster or mode=hybrid")
-	if r.Outage.kind == outageShare {
-		rate("outage", r.Outage.limit, r.Outage.period)
-	}
-	refuseIf(r.Wait < 0, "wait", "want a positive duration, got %v", r.Wait)
-	span("pushback", r.Pushback)
-
-	if errs == nil && r.Smooth {
-		s := r.arithmetic()
-		refuseIf(s.Limit > int64(maxSpan)/max(s.Interval, int64(time.Microsecond)), "burst",
-			"%d permits would take over 10 years to come back; want fewer", r.Burst)
-	}
-	return errors.Join(errs...)
+	return r.Pushback
 }
