@@ -17,19 +17,15 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/retrygen/retrygen/internal/callname"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
 // ErrNoClient is returned by a generated queue's constructor that is given a nil wrapper.
 var ErrNoClient = errors.New("durable: the queue needs a wrapper to make its calls with")
-
-const maxNameLen = 1024
 
 // Option changes a default of [New]. An invalid value is reported when a queue is made.
 type Option func(*Runner)
@@ -107,14 +103,6 @@ type Registrant interface {
 	work(*turn)
 }
 
-// CheckName says why calls cannot be stored under name, if they cannot.
-func CheckName(name string) error {
-	if name == "" || len(name) > maxNameLen || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return fmt.Errorf("durable: the name %q is not 1 to %d bytes of text", name, maxNameLen)
-	}
-	return nil
-}
-
 // Register adds all of the handlers or none. Generated code calls it.
 func (r *Runner) Register(handlers ...Registrant) error {
 	if err := r.validate(); err != nil {
@@ -128,8 +116,8 @@ func (r *Runner) Register(handlers ...Registrant) error {
 	all := maps.Clone(r.handlers)
 	for _, h := range handlers {
 		name := h.stableName()
-		if err := CheckName(name); err != nil {
-			return err
+		if err := callname.Check(name); err != nil {
+			return fmt.Errorf("durable: %w", err)
 		}
 		if all[name] != nil {
 			return fmt.Errorf("durable: the runner already has a method called %q; give each its own name with durable=name", name)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/model"
-	"github.com/retrygen/retrygen/runtime/durable"
+	"github.com/retrygen/retrygen/internal/callname"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
@@ -32,7 +32,7 @@ func (c *wrapperChecker) durable(m *model.Method, p *plan) *model.Durable {
 		c.refuse(word, err)
 	}
 	name = cmp.Or(name, c.pkg.Path()+"."+iface+"."+m.Name)
-	if durable.CheckName(name) != nil {
+	if callname.Check(name) != nil {
 		c.refuse(word, fmt.Errorf("calls cannot be stored as %.80q; want at most 1,024 bytes of UTF-8 with no control character", name))
 	}
 	if first, taken := c.stored[name]; taken && first != (storedBy{word.Pos, m.Name}) {

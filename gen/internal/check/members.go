@@ -19,6 +19,9 @@ type line struct {
 	scope  load.Annotation // resolves its Go names
 	owner  string          // "import/path.Interface", and ".Method" unless shared
 	shared bool            // it stands on an interface
+	// packageID is empty unless the line stands above a package clause. It then
+	// tells the line from every other in the program.
+	packageID string
 }
 
 // A member is a method and the lines that cover it, the weakest first.
@@ -174,7 +177,7 @@ func match(pattern string, byName map[string]*member) (matches []*member, _ erro
 // linesOf checks each line by itself, whether or not a method comes to use it.
 func (c *wrapperChecker) linesOf(scope load.Annotation, owner string, shared bool) (lines []*line) {
 	for _, parsed := range scope.Lines {
-		l := &line{parsed, scope, owner, shared}
+		l := &line{Line: parsed, scope: scope, owner: owner, shared: shared}
 		c.problems = append(c.problems, l.Problems...)
 		if word := l.Word("for"); word != nil && !shared {
 			c.errorf(word.Pos, "for= picks methods on an interface's line; remove it, or move the line above the interface")

@@ -2,13 +2,7 @@
 // explanations are made from it with no further checks.
 package model
 
-import (
-	"go/types"
-	"time"
-
-	"github.com/retrygen/retrygen/runtime/freq"
-	"github.com/retrygen/retrygen/runtime/retry"
-)
+import "go/types"
 
 // Import paths of the runtime.
 const (
@@ -35,6 +29,7 @@ type Wrapper struct {
 	TypeParams        []*types.TypeParam
 	Name, Constructor string
 	Queue             *Queue // nil unless a method is durable
+	Pool              *Pool  // nil without the word pool
 	Methods           []*Method
 }
 
@@ -53,18 +48,12 @@ type Method struct {
 	// At least one is -1.
 	Context, Request int
 
-	Policy    *Policy // nil if not retried; methods with the same words share one
-	Inspector *Inspector
+	Behavior
 	Charges   []Charge // keyed rules first, as the likeliest to refuse
 	Streaming bool     // a timeout would cut the result off
-	Async     bool
-	Durable   *Durable
 	// ResultStruct names the type that packs several results, if there is one.
 	ResultStruct string
 }
-
-// Wrapped reports whether calls go through the runtime.
-func (m *Method) Wrapped() bool { return m.Policy != nil || m.Charges != nil || m.Durable != nil }
 
 // HasContext reports whether a call brings a context.
 func (m *Method) HasContext() bool { return m.Context >= 0 || m.Request >= 0 }
@@ -77,68 +66,6 @@ type Param struct {
 	Name   string // "" if it has none, or is blank
 	Type   types.Type
 	Stream bool // it may hold something that an attempt uses up
-}
-
-// A Policy is a retry.Policy together with how to spell it.
-type Policy struct {
-	// Values lacks what only the compiled program has: Go values that directives name.
-	Values     retry.Policy
-	Words      []string // the words that directives set, in a fixed order
-	Backoff    Backoff
-	On, Except []Condition
-}
-
-// A Backoff is the value of backoff=. The zero Backoff is the default.
-type Backoff struct {
-	Func    string // of package retry, if one makes it
-	Waits   []time.Duration
-	Factor  float64
-	Cron    string
-	Value   types.Object
-	Address bool // Value's method needs a pointer
-}
-
-// A Condition is one item of on= or except=.
-type Condition struct {
-	Text    string
-	Name    string // of the constant or function in package retry
-	Number  int
-	Object  types.Object
-	Pointer bool // to the type that Object names
-}
-
-// An Inspector is the value of inspect=.
-type Inspector struct {
-	Func types.Object
-	Form InspectForm
-}
-
-// An InspectForm says what an inspector takes.
-type InspectForm int
-
-// The forms.
-const (
-	InspectError   InspectForm = iota // the error alone
-	InspectResult                     // exactly the method's only result, and the error
-	InspectAdapted                    // something that the first result can be passed as
-)
-
-// Durable describes a method's queued calls.
-type Durable struct {
-	Name   string  // under which calls are stored
-	Args   string  // the type that holds the arguments
-	Policy *Policy // effective; its Words are those that the queued default lacks
-}
-
-// A Rule is one //freq: line. Methods that share it share the pointer.
-type Rule struct {
-	freq.Rule
-	Named     bool   // by name=
-	Shared    bool   // it stands on an interface
-	Key, Cost string // as written
-	// OutageLimit and OutagePeriod are the arguments of outage=local(...).
-	OutageLimit  int
-	OutagePeriod time.Duration
 }
 
 // A Charge is what one method's calls ask of a rule.
