@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/retrygen/retrygen/internal/jsonfield"
 )
 
 // A shape describes a Go type, and is stored beside each value. JSON alone cannot tell that
@@ -26,15 +28,18 @@ func (m member) key() string  { return m[0] }
 func (m member) name() string { return m[1] }
 func (m member) typ() string  { return m[2] }
 
-func shapeOf(t reflect.Type) shape {
-	b := shapeBuilder{nodes: map[reflect.Type]int{}}
+// shapeOf describes t. With opaque set, a struct that encodes itself is described by its name
+// alone: its fields are its own affair, and those of an SDK's request would fill many kilobytes.
+func shapeOf(t reflect.Type, opaque bool) shape {
+	b := shapeBuilder{opaque: opaque, nodes: map[reflect.Type]int{}}
 	b.node(t)
 	return b.shape
 }
 
 type shapeBuilder struct {
-	shape shape
-	nodes map[reflect.Type]int
+	opaque bool
+	shape  shape
+	nodes  map[reflect.Type]int
 }
 
 // node describes t once, which is what ends a recursive type.
@@ -57,21 +62,18 @@ func (b *shapeBuilder) members(t reflect.Type) []member {
 	var members []member
 	if encodesItself(t) {
 		members = append(members, member{"", "", t.Name()})
+		if b.opaque {
+			return members
+		}
 	}
 	// JSON hides a field by its JSON name, not by its Go name as reflect.VisibleFields does.
 	for structs, i := []reflect.Type{t}, 0; i < len(structs); i++ {
 		for f := range structs[i].Fields() {
-			tag := f.Tag.Get("json")
-			key, _, _ := strings.Cut(tag, ",")
-			embedsStruct := f.Anonymous && pointee(f.Type).Kind() == reflect.Struct
-			switch {
-			case tag == "-", !f.IsExported() && !embedsStruct:
-			case embedsStruct && key == "":
-				if !slices.Contains(structs, pointee(f.Type)) {
-					structs = append(structs, pointee(f.Type))
-				}
-			case indexOfKey(members, cmp.Or(key, f.Name)) < 0:
-				members = append(members, member{cmp.Or(key, f.Name), f.Name, b.describe(f.Type)})
+			switch role, key := jsonfield.Of(f).Role(); {
+			case role == jsonfield.Inlined && !slices.Contains(structs, pointee(f.Type)):
+				structs = append(structs, pointee(f.Type))
+			case role == jsonfield.Keyed && indexOfKey(members, key) < 0:
+				members = append(members, member{key, f.Name, b.describe(f.Type)})
 			}
 		}
 	}

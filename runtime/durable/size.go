@@ -1,35 +1,40 @@
 package durable
 
-import "reflect"
+import (
+	"reflect"
 
-// surelyOver reports whether v's JSON is certain to pass limit. Encoding a huge value
+	"github.com/retrygen/retrygen/internal/jsonfield"
+)
+
+// exceeds reports whether v's JSON is certain to be longer than limit. Encoding a huge value
 // to find that out would take several times its memory.
-func surelyOver(v reflect.Value, limit int) bool {
-	room := limit
-	spend(v, &room, 0)
-	return room < 0
+func exceeds(v reflect.Value, limit int) bool {
+	left := limit
+	subtractSize(v, &left, 0)
+	return left < 0
 }
 
-// spend takes no more from room than v's JSON needs. It reports whether to go on:
-// not once the room is gone, and not in what may be a cycle.
-func spend(v reflect.Value, room *int, depth int) bool {
+// subtractSize takes a lower bound on the size of v's JSON from *left. It reports whether to
+// go on, which is pointless once nothing is left and endless in a cycle.
+func subtractSize(v reflect.Value, left *int, depth int) bool {
 	if !v.IsValid() || v.Kind() != reflect.Pointer && encodesItself(v.Type()) {
 		return true
 	}
-	inside := func(v reflect.Value) bool { return depth < maxDepth && spend(v, room, depth+1) }
+	inside := func(v reflect.Value) bool { return depth < maxDepth && subtractSize(v, left, depth+1) }
 	switch v.Kind() {
 	case reflect.String:
-		*room -= v.Len()
+		*left -= v.Len()
 	case reflect.Pointer, reflect.Interface:
 		return inside(v.Elem())
 	case reflect.Struct:
-		for _, f := range v.Fields() {
-			if f.CanInterface() && !inside(f) {
+		for field, value := range v.Fields() {
+			role, _ := jsonfield.Of(field).Role()
+			if (role == jsonfield.Keyed || role == jsonfield.Inlined) && !inside(value) {
 				return false
 			}
 		}
 	case reflect.Slice, reflect.Map:
-		if *room -= v.Len(); *room < 0 || v.Type().Elem().Kind() == reflect.Uint8 {
+		if *left -= v.Len(); *left < 0 || v.Type().Elem().Kind() == reflect.Uint8 {
 			break
 		}
 		for _, element := range v.Seq2() {
@@ -38,5 +43,5 @@ func spend(v reflect.Value, room *int, depth int) bool {
 			}
 		}
 	}
-	return *room >= 0
+	return *left >= 0
 }

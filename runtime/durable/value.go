@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"time"
 )
 
 // The reasons for which arguments are refused when a call is queued.
@@ -27,18 +26,18 @@ type value struct {
 
 // A codec stores values of type T, and refuses to store or load one inexactly.
 type codec[T any] struct {
-	shape   shape
-	encoded []byte
+	shape   shape  // with every field, as a value may have been stored before its type had JSON methods
+	encoded []byte // the shape that is stored
 }
 
 func newCodec[T any]() codec[T] {
-	s := shapeOf(reflect.TypeFor[T]())
-	encoded, _ := marshal(s) // strings always encode
-	return codec[T]{shape: s, encoded: encoded}
+	t := reflect.TypeFor[T]()
+	encoded, _ := marshal(shapeOf(t, true)) // strings always encode
+	return codec[T]{shape: shapeOf(t, false), encoded: encoded}
 }
 
 func (c codec[T]) store(v T, maxSize int) (value, error) {
-	if surelyOver(reflect.ValueOf(&v), maxSize) {
+	if exceeds(reflect.ValueOf(&v), maxSize) {
 		return value{}, tooLarge(maxSize)
 	}
 	var data []byte
@@ -136,97 +135,4 @@ func keepsMembers(before, after any) bool {
 		return after != nil || before == nil || reflect.ValueOf(before).IsZero()
 	}
 	return true
-}
-
-var timeType = reflect.TypeFor[time.Time]()
-
-// difference finds the first place where two values of one type differ. It is stricter than
-// comparing their JSON, which hides what was dropped, and kinder than reflect.DeepEqual: an
-// empty slice or map equals a nil one, and times are compared as instants.
-func difference(a, b reflect.Value, depth int) (path string, differs bool) {
-	if depth > maxDepth {
-		return "", true
-	}
-	path, differs = differenceInside(a, b, depth+1)
-	if differs && equalByMethod(a, b) {
-		return "", false
-	}
-	return path, differs
-}
-
-func differenceInside(a, b reflect.Value, depth int) (path string, differs bool) {
-	switch a.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		if a.IsNil() || b.IsNil() {
-			return "", a.IsNil() != b.IsNil()
-		}
-		if a.Elem().Type() != b.Elem().Type() {
-			return "", true
-		}
-		return difference(a.Elem(), b.Elem(), depth)
-	case reflect.Struct:
-		for i := range a.NumField() {
-			if path, differs := difference(field(a, i), field(b, i), depth); differs {
-				return "." + a.Type().Field(i).Name + path, true
-			}
-		}
-	case reflect.Slice, reflect.Array:
-		if a.Len() != b.Len() {
-			return "", true
-		}
-		if a.Kind() == reflect.Slice && a.Type().Elem().Kind() == reflect.Uint8 {
-			return "", !bytes.Equal(a.Bytes(), b.Bytes())
-		}
-		for i := range a.Len() {
-			if path, differs := difference(a.Index(i), b.Index(i), depth); differs {
-				return fmt.Sprintf("[%d]%s", i, path), true
-			}
-		}
-	case reflect.Map:
-		if a.Len() != b.Len() {
-			return "", true
-		}
-		for key, elem := range a.Seq2() {
-			other := b.MapIndex(key)
-			if !other.IsValid() {
-				return "", true
-			}
-			if path, differs := difference(elem, other, depth); differs {
-				return "[key]" + path, true // the key itself is the caller's data
-			}
-		}
-	case reflect.Func:
-		return "", !a.IsNil() || !b.IsNil()
-	default:
-		return "", !a.Equal(b)
-	}
-	return "", false
-}
-
-// field returns a struct's field in a form whose methods can be called, exported or not.
-func field(v reflect.Value, i int) reflect.Value {
-	if f := v.Field(i); f.CanInterface() {
-		return f
-	}
-	if !v.CanAddr() {
-		addressable := reflect.New(v.Type()).Elem()
-		addressable.Set(v)
-		v = addressable
-	}
-	f := v.Field(i)
-	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
-}
-
-// equalByMethod lets a type that encodes itself, such as a time or a decimal, say with an
-// Equal method that two forms are one value.
-func equalByMethod(a, b reflect.Value) bool {
-	if a.Kind() == reflect.Struct && a.CanConvert(timeType) {
-		a, b = a.Convert(timeType), b.Convert(timeType)
-	}
-	if !encodesItself(a.Type()) {
-		return false
-	}
-	equal := a.MethodByName("Equal")
-	signature := reflect.FuncOf([]reflect.Type{a.Type()}, []reflect.Type{reflect.TypeFor[bool]()}, false)
-	return equal.IsValid() && equal.Type() == signature && equal.Call([]reflect.Value{b})[0].Bool()
 }

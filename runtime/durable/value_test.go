@@ -1,6 +1,7 @@
 package durable_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"math/big"
@@ -114,6 +115,40 @@ func TestValuesThatWouldChangeAreRefused(t *testing.T) {
 	refused(t, new(*int), "see V")
 	refused(t, redacted{"key"}, "see V.secret")
 	refused(t, json.RawMessage(`{"signed": true}`), "see V")
+}
+
+// A request encodes itself as an SDK's do: it fills in a default, and leaves out its token.
+type request struct {
+	Role    string
+	Options map[string]any
+	Token   string `json:"-"`
+}
+
+func (r request) MarshalJSON() ([]byte, error) {
+	type plain request
+	r.Role = cmp.Or(r.Role, "user")
+	return json.Marshal(plain(r))
+}
+
+type password string
+
+func (password) MarshalText() ([]byte, error) { return []byte("***"), nil }
+
+func TestStructThatEncodesItselfIsJudgedByItsJSON(t *testing.T) {
+	runsAs(t, request{Options: map[string]any{"n": 1}}, request{Role: "user", Options: map[string]any{"n": 1.0}})
+	refused(t, request{Options: map[string]any{"n": int64(1<<53 + 1)}}, "see V")
+	refused(t, request{Role: "system", Token: "x"}, "see V.Token")
+	refused(t, password("x"), "see V")
+
+	type noted struct {
+		time.Time
+		Note string
+	}
+	refused(t, noted{time.Now(), "dropped by the embedded method"}, "see V.Note")
+
+	one := big.NewInt(1)
+	ran, _ := rerun[arg[*big.Int]](t, arg[*big.Int]{one.Sub(one, one)})
+	assert.Len(t, ran, 1, "a zero that is not the zero value")
 }
 
 func TestLargeArgumentsAreRefused(t *testing.T) {

@@ -1,12 +1,12 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"go/token"
 	"go/types"
 	"reflect"
-	"strings"
+
+	"github.com/retrygen/retrygen/internal/jsonfield"
 )
 
 const storeRemedy = "use plain data, or a type with MarshalJSON and UnmarshalJSON methods"
@@ -83,21 +83,25 @@ func isMapKey(t types.Type) bool {
 // share one object.
 func (c *wrapperChecker) storableFields(path string, s *types.Struct, keys map[string]string, seen map[types.Type]bool) error {
 	for i := range s.NumFields() {
-		field, tag := s.Field(i), reflect.StructTag(s.Tag(i)).Get("json")
+		field := s.Field(i)
 		at := path + "." + field.Name()
-		key, _, _ := strings.Cut(tag, ",")
-		_, byValue := field.Type().Underlying().(*types.Struct)
-		inlined := field.Embedded() && key == "" && structOf(field.Type()) != nil
+		role, key := jsonfield.Field{
+			Name:         field.Name(),
+			Tag:          reflect.StructTag(s.Tag(i)),
+			Exported:     field.Exported(),
+			EmbedsStruct: field.Embedded() && structOf(field.Type()) != nil,
+		}.Role()
+		_, isPointer := field.Type().Underlying().(*types.Pointer)
 		var err error
-		switch key = cmp.Or(key, field.Name()); {
+		switch {
 		case field.Name() == "_" || isEmpty(field.Type()):
-		case tag == "-":
+		case role == jsonfield.Excluded:
 			err = fmt.Errorf(`%s is tagged json:"-"; %s`, at, storeRemedy)
-		case !field.Exported() && (!inlined || !byValue):
+		case role == jsonfield.Unexported, isPointer && !field.Exported(): // JSON can write such a pointer, but not set it
 			err = fmt.Errorf("%s is unexported; %s", at, storeRemedy)
 		case keys[key] != "":
 			err = fmt.Errorf("%s and %s have the same JSON key; rename one", keys[key], at)
-		case inlined:
+		case role == jsonfield.Inlined:
 			if keys["embedded "+field.Type().String()] != "" {
 				return fmt.Errorf("%s is embedded more than once; give it a JSON key", at)
 			}
