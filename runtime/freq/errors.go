@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/internal/failure"
 )
 
 var (
@@ -23,6 +25,8 @@ var (
 // A LimitError is a rule's refusal. It matches [ErrLimited]. Bare, it means that
 // nothing was sent. It never holds a key's value.
 type LimitError struct {
+	refusal
+
 	Rule string // the rule's name
 	// RetryAfter is the least time until the call could pass. It is 0 for an
 	// Inflight rule, which cannot know.
@@ -55,5 +59,4 @@ func (e *LimitError) Is(target error) bool { return target == ErrLimited }
 // Unwrap returns e.Err.
 func (e *LimitError) Unwrap() error { return e.Err }
 
-// RefusedLocally tells an enclosing retry that RetryAfter is no server's hint.
-func (e *LimitError) RefusedLocally() bool { return true }
+type refusal = failure.Refusal

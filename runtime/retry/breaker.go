@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/internal/failure"
 )
 
 // A Breaker opens after Failures retryable failures in a row. Calls then fail at
@@ -38,6 +40,8 @@ func (s BreakerState) String() string { return [...]string{"closed", "open", "pr
 // A BreakerError is an open [Breaker]'s refusal. It matches [ErrBreakerOpen].
 // Bare, it means that nothing was sent.
 type BreakerError struct {
+	refusal
+
 	RetryAfter time.Duration // until the next probe
 }
 
@@ -48,8 +52,7 @@ func (e *BreakerError) Error() string {
 // Unwrap returns [ErrBreakerOpen].
 func (e *BreakerError) Unwrap() error { return ErrBreakerOpen }
 
-// RefusedLocally tells an enclosing call that RetryAfter is no server's hint.
-func (e *BreakerError) RefusedLocally() bool { return true }
+type refusal = failure.Refusal
 
 // health is what an attempt showed of the upstream.
 type health int

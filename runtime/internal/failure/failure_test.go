@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,15 +13,15 @@ import (
 
 // These have the shapes that SDKs use. internal/compat tests the SDKs themselves.
 type (
-	text struct{}
+	message struct{}
 
 	withStatus struct {
-		text
+		message
 		StatusCode int
 		Header     http.Header
 	}
 	withResponse struct {
-		text
+		message
 		Raw *http.Response
 	}
 	reply struct {
@@ -32,32 +30,32 @@ type (
 	}
 	resource     struct{ LastResponse *reply }
 	withOwnReply struct {
-		text
+		message
 		resource
 	}
 	withEmbeddedPointer struct {
-		text
+		message
 		*withResponse
 	}
 	withGetter struct {
-		text
+		message
 		response *http.Response
 	}
 	withCode struct {
-		text
+		message
 		Code int
 	}
 	withCodeAndHeader struct {
-		text
+		message
 		Code   int
 		Header http.Header
 	}
 	withWait struct {
-		text
+		message
 		RetryAfter *time.Duration
 	}
 	RateLimitedError struct {
-		text
+		message
 		RetryAfter time.Duration
 	}
 	kubeDetails struct{ RetryAfterSeconds int32 }
@@ -66,26 +64,26 @@ type (
 		Details *kubeDetails
 	}
 	kubeError struct {
-		text
+		message
 		ErrStatus kubeStatus
 	}
 	refused struct {
-		text
+		message
+		Refusal
 		RetryAfter time.Duration
 	}
 	link struct {
-		text
+		message
 		next error
 	}
 	brokenLink struct{ *link }
 )
 
-func (text) Error() string               { return "failed" }
+func (message) Error() string            { return "failed" }
 func (e withGetter) HTTPStatusCode() int { return e.response.StatusCode }
-func (refused) RefusedLocally() bool     { return true }
 func (l *link) Unwrap() error            { return l.next }
 
-func header(pairs ...string) http.Header {
+func headers(pairs ...string) http.Header {
 	h := http.Header{}
 	for i := 0; i < len(pairs); i += 2 {
 		h.Add(pairs[i], pairs[i+1])
@@ -94,8 +92,8 @@ func header(pairs ...string) http.Header {
 }
 
 func TestRead(t *testing.T) {
-	in2s := header("Retry-After", "2")
-	throttled := Facts{Status: 429, RetryAfter: 2 * time.Second, Hinted: true}
+	in2s := headers("Retry-After", "2")
+	throttled := Facts{Status: 429, RetryAfter: 2 * time.Second, Hinted: true, Throttled: true}
 	response := &http.Response{StatusCode: http.StatusTooManyRequests, Header: in2s}
 	for name, c := range map[string]struct {
 		err  error
@@ -110,27 +108,29 @@ func TestRead(t *testing.T) {
 		"own response type":    {&withOwnReply{resource: resource{&reply{in2s, 429}}}, throttled},
 		"embedded pointer":     {withEmbeddedPointer{withResponse: &withResponse{Raw: response}}, throttled},
 		"nil embedded pointer": {withEmbeddedPointer{}, Facts{}},
-		"getter":               {withGetter{response: response}, Facts{Status: 429}},
+		"getter":               {withGetter{response: response}, Facts{Status: 429, Throttled: true}},
 		"getter that panics":   {withGetter{}, Facts{}},
 		"code beside a header": {&withCodeAndHeader{Code: 429, Header: in2s}, throttled},
 		"business code":        {&withCode{Code: 502}, Facts{}},
 		"exit code":            {&withStatus{StatusCode: 137}, Facts{}},
 		"code out of range":    {&withStatus{StatusCode: 40001}, Facts{}},
 		"hint on a success":    {&withStatus{StatusCode: 202, Header: in2s}, Facts{}},
-		"wait field":           {&withWait{RetryAfter: new(time.Second)}, Facts{RetryAfter: time.Second, Hinted: true}},
+		"wait field":           {&withWait{RetryAfter: new(time.Second)}, Facts{RetryAfter: time.Second, Hinted: true, Throttled: true}},
 		"nil wait field":       {&withWait{}, Facts{}},
 		"rate limit type":      {&RateLimitedError{RetryAfter: 2 * time.Second}, throttled},
-		"zero wait field":      {&RateLimitedError{}, Facts{Status: 429}},
+		"zero wait field":      {&RateLimitedError{}, Facts{Status: 429, Throttled: true}},
 		"kubernetes":           {&kubeError{ErrStatus: kubeStatus{429, &kubeDetails{2}}}, throttled},
 		"kubernetes, no wait":  {&kubeError{ErrStatus: kubeStatus{Code: 503}}, Facts{Status: 503}},
 		"wrapped and joined":   {fmt.Errorf("x: %w", errors.Join(io.EOF, &withResponse{Raw: response})), throttled},
-		"outermost status":     {errors.Join(&withStatus{StatusCode: 429}, &withStatus{StatusCode: 500, Header: in2s}), throttled},
-		"outermost hint":       {&Hint{Err: &withResponse{Raw: response}}, Facts{Status: 429, Hinted: true}},
+		"outermost status":     {errors.Join(&withStatus{StatusCode: 429}, &withStatus{StatusCode: 500, Header: in2s}), Facts{Status: 429, RetryAfter: 2 * time.Second, Hinted: true}},
+		"outermost hint":       {&Hint{Err: &withResponse{Raw: response}}, Facts{Status: 429, Hinted: true, Throttled: true}},
 		"negative hint":        {&Hint{Err: &withResponse{Raw: response}, RetryAfter: -1}, throttled},
-		"permanent":            {&link{next: &Permanent{&withStatus{StatusCode: 503}}}, Facts{Status: 503, Final: true}},
-		"local refusal":        {&link{next: refused{RetryAfter: time.Second}}, Facts{Final: true}},
+		"permanent":            {&link{next: &Permanent{&withStatus{StatusCode: 503}}}, Facts{Status: 503, Permanent: true, Final: true}},
+		"local refusal":        {&link{next: refused{RetryAfter: time.Second}}, Facts{Refused: true, Final: true}},
 	} {
-		assert.Equal(t, c.want, Read(c.err), name)
+		got := Read(c.err)
+		got.Header = nil
+		assert.Equal(t, c.want, got, name)
 	}
 }
 
@@ -152,67 +152,10 @@ func TestUnsoundChainsAreFinal(t *testing.T) {
 		"too long":           chain(maxLinks + 1),
 		"Unwrap that panics": brokenLink{},
 	} {
-		assert.True(t, Read(err).Final, name)
+		assert.True(t, Read(err).Permanent && Read(err).Final, name)
 		assert.False(t, IO(err), name)
 	}
 	assert.False(t, Read(chain(maxLinks)).Final)
-}
-
-func TestHeaderHints(t *testing.T) {
-	const none, forever = time.Duration(-1), time.Duration(math.MaxInt64)
-	reset := func(value string) http.Header {
-		return header("X-RateLimit-Remaining", "0", "X-RateLimit-Reset", value)
-	}
-	after := func(value string) http.Header { return header("Retry-After", value) }
-
-	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(time.Until(time.Unix(2e9, 0))) // Wed, 18 May 2033 03:33:20 GMT
-		for _, c := range []struct {
-			status int
-			header http.Header
-			want   time.Duration
-		}{
-			{503, after("3"), 3 * time.Second},
-			{503, after(" 1.1 "), 1100 * time.Millisecond},
-			{503, after("0"), 0},
-			{503, after("10000000000"), forever},
-			{503, after(fmt.Sprintf("1%0400d", 0)), forever},
-			{503, after("Wed, 18 May 2033 03:33:50 GMT"), 30 * time.Second},
-			{503, after("Wednesday, 18-May-33 03:33:50 GMT"), 30 * time.Second},
-			{503, after("Wed May 18 03:33:50 2033"), 30 * time.Second},
-			{503, after("Sun, 06 Nov 1994 08:49:37 GMT"), 0},
-			{503, after("Fri, 31 Dec 9999 23:59:59 GMT"), forever},
-			{503, header("Retry-After", "Wed, 18 May 2033 03:00:10 GMT", "Date", "Wed, 18 May 2033 03:00:00 GMT"), 10 * time.Second},
-			{503, header("Retry-After", "Wed, 18 May 2033 03:33:50 GMT", "Date", "Wed, 18 May 2033 03:33:19 GMT"), 30 * time.Second},
-			{503, after("-3"), none},
-			{503, after("+3"), none},
-			{503, after("1e3"), none},
-			{503, after("NaN"), none},
-			{503, after("1.2.3"), none},
-			{503, after("."), none},
-			{503, after("soon"), none},
-			{429, header("retry-after-ms", "1.5", "Retry-After", "1"), 1500 * time.Microsecond},
-			{429, header("retry-after-ms", "junk", "Retry-After", "1"), time.Second},
-			{429, header("x-ms-retry-after-ms", "20"), 20 * time.Millisecond},
-			{429, reset("7"), 7 * time.Second},
-			{403, reset("2000000007"), 7 * time.Second},
-			{403, reset("2000000007.5"), 7500 * time.Millisecond},
-			{429, reset("2000000000250"), 250 * time.Millisecond},
-			{429, reset("1999999999"), 0},
-			{429, reset("99999999999999999999999"), forever},
-			{429, reset("later"), none},
-			{500, reset("7"), none},
-			{403, header("X-RateLimit-Remaining", "1", "X-RateLimit-Reset", "7"), none},
-			{403, header("X-RateLimit-Reset", "7"), none},
-			{429, header("Retry-After", "1", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "7"), time.Second},
-		} {
-			got, ok := headerHint(c.status, c.header)
-			if !ok {
-				got = none
-			}
-			assert.Equal(t, c.want, got, "%d %v", c.status, c.header)
-		}
-	})
 }
 
 func TestRetryDelay(t *testing.T) {
@@ -233,7 +176,7 @@ func FuzzHint(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value, date string) {
 		for _, key := range []string{"Retry-After", "Retry-After-Ms", "X-RateLimit-Reset"} {
-			facts := Read(&withStatus{StatusCode: 429, Header: header(key, value, "X-RateLimit-Remaining", "0", "Date", date)})
+			facts := Read(&withStatus{StatusCode: 429, Header: headers(key, value, "X-RateLimit-Remaining", "0", "Date", date)})
 			assert.False(t, facts.Final)
 			assert.GreaterOrEqual(t, facts.RetryAfter, time.Duration(0))
 			assert.True(t, facts.Hinted || facts.RetryAfter == 0)

@@ -4,9 +4,20 @@ import (
 	"encoding/binary"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/internal/header"
 )
+
+// An rpcError is what a gRPC or a Connect error holds.
+type rpcError struct {
+	code      uint64
+	message   string
+	retryInfo []byte      // the RetryInfo detail, still encoded; or nil
+	header    http.Header // Connect only
+}
 
 // rpcStatuses gives each gRPC code's canonical HTTP status.
 var rpcStatuses = [...]int{
@@ -14,14 +25,50 @@ var rpcStatuses = [...]int{
 	9: 400, 10: 409, 11: 400, 12: 501, 13: 500, 14: 503, 15: 500, 16: 401,
 }
 
+// gRPC and Connect report two failures of their own as ResourceExhausted, the
+// code for a throttle, though the server may have done the work. Only the
+// message tells them apart.
+var (
+	tooLargeTexts = []string{
+		"larger than max", "grpc: message too large", // gRPC
+		"larger than configured max", "exceeds sendMaxBytes", "exceeds getURLMaxBytes", "http.MaxBytesReader limit", // Connect
+	}
+	streamResetTexts = []string{"stream terminated by RST_STREAM", "bandwidth exhausted: "}
+)
+
 const retryInfoName = "google.rpc.RetryInfo"
+
+func (r *reader) addRPC(e rpcError) {
+	status := e.status()
+	r.addStatus(status)
+	r.addHint(retryDelay(e.retryInfo))
+	r.addHeader(status, e.header)
+}
+
+func (e rpcError) status() int {
+	if e.code >= uint64(len(rpcStatuses)) {
+		return 0
+	}
+	status := rpcStatuses[e.code]
+	says := func(text string) bool { return strings.Contains(e.message, text) }
+	switch {
+	case status != http.StatusTooManyRequests:
+	case slices.ContainsFunc(tooLargeTexts, says):
+		return http.StatusRequestEntityTooLarge
+	case slices.ContainsFunc(streamResetTexts, says):
+		return http.StatusInternalServerError
+	}
+	return status
+}
 
 // rpcReader returns nil unless t is a gRPC or a Connect error. Methods are
 // looked up by constant names only: any other lookup would make the linker keep
 // every exported method of the user's program.
-func rpcReader(t reflect.Type) func(reflect.Value) Facts {
+func rpcReader(t reflect.Type) func(reflect.Value) rpcError {
 	if status, ok := t.MethodByName("GRPCStatus"); ok && isGetter(status) {
-		return grpcReader(status)
+		if proto, ok := status.Type.Out(0).MethodByName("Proto"); ok && isGetter(proto) {
+			return grpcReader(status, proto)
+		}
 	}
 	code, hasCode := t.MethodByName("Code")
 	details, hasDetails := t.MethodByName("Details")
@@ -31,71 +78,51 @@ func rpcReader(t reflect.Type) func(reflect.Value) Facts {
 	return nil
 }
 
-// grpcReader reads the google.rpc.Status message that a *status.Status wraps,
-// in place: its own accessors copy and decode every detail.
-func grpcReader(getStatus reflect.Method) func(reflect.Value) Facts {
-	status := indirect(getStatus.Type.Out(0))
-	if status.Kind() != reflect.Struct || status.NumField() == 0 {
-		return nil
-	}
-	message := status.Field(0).Type
-	code := find(message, isInt, "Code")
-	details := find(message, func(t reflect.Type) bool { return t.Kind() == reflect.Slice }, "Details")
+// grpcReader reads the google.rpc.Status message that err.GRPCStatus().Proto() returns.
+func grpcReader(getStatus, getProto reflect.Method) func(reflect.Value) rpcError {
+	proto := getProto.Type.Out(0)
+	code, message, details := find(proto, isInt, "Code"), find(proto, isString, "Message"), find(proto, isSlice, "Details")
 	if code == nil || details == nil {
 		return nil
 	}
-	detail := indirect(message).FieldByIndex(details).Type.Elem()
-	name, value := find(detail, is[string], "TypeUrl"), find(detail, is[[]byte], "Value")
+	name, value := find(details.elem(proto), isString, "TypeUrl"), find(details.elem(proto), is[[]byte], "Value")
 
-	// gRPC's own error is nothing but its status, which spares a slow reflective call.
-	holder := indirect(getStatus.Type.In(0))
-	isOwn := holder.Kind() == reflect.Struct && holder.NumField() == 1 && holder.Field(0).Type == getStatus.Type.Out(0)
-
-	return func(err reflect.Value) (f Facts) {
-		var message reflect.Value
-		if isOwn {
-			message, _ = path{0, 0}.in(err)
-		} else {
-			message, _ = path{0}.in(call(getStatus, err))
+	return func(err reflect.Value) (e rpcError) {
+		status := call(getProto, call(getStatus, err))
+		if code, ok := code.in(status); ok {
+			e.code, e.message = uint64(code.Int()), message.text(status)
 		}
-		if code, ok := code.in(message); ok {
-			f.setRPCCode(uint64(code.Int()))
-		}
-		list, ok := details.in(message)
-		for i := 0; ok && i < list.Len(); i++ {
-			if name, ok := name.in(list.Index(i)); ok && strings.HasSuffix(name.String(), "/"+retryInfoName) {
-				value, _ := value.in(list.Index(i))
-				f.setHint(retryDelay(value.Bytes()))
+		list, ok := details.in(status)
+		for i := 0; ok && i < list.Len() && e.retryInfo == nil; i++ {
+			if value, ok := value.in(list.Index(i)); ok && strings.HasSuffix(name.text(list.Index(i)), "/"+retryInfoName) {
+				e.retryInfo = value.Bytes()
 			}
 		}
-		return f
+		return e
 	}
 }
 
-type connectError interface{ Meta() http.Header }
+type connectError interface {
+	Meta() http.Header
+	Message() string
+}
 
 type connectDetail interface {
 	Type() string
 	Bytes() []byte
 }
 
-func connectReader(getCode, getDetails reflect.Method) func(reflect.Value) Facts {
-	return func(err reflect.Value) (f Facts) {
-		f.setRPCCode(call(getCode, err).Uint())
+func connectReader(getCode, getDetails reflect.Method) func(reflect.Value) rpcError {
+	return func(err reflect.Value) rpcError {
+		own, _ := reflect.TypeAssert[connectError](err)
+		e := rpcError{code: call(getCode, err).Uint(), message: own.Message(), header: own.Meta()}
 		list := call(getDetails, err)
-		for i := range list.Len() {
+		for i := 0; i < list.Len() && e.retryInfo == nil; i++ {
 			if detail, ok := reflect.TypeAssert[connectDetail](list.Index(i)); ok && detail.Type() == retryInfoName {
-				f.setHint(retryDelay(detail.Bytes()))
+				e.retryInfo = detail.Bytes()
 			}
 		}
-		f.setHint(headerHint(f.Status, err.Interface().(connectError).Meta()))
-		return f
-	}
-}
-
-func (f *Facts) setRPCCode(code uint64) {
-	if code < uint64(len(rpcStatuses)) {
-		f.setStatus(rpcStatuses[code])
+		return e
 	}
 }
 
@@ -127,5 +154,5 @@ func retryDelay(wire []byte) (time.Duration, bool) {
 		}
 		delay = delay[1+size:]
 	}
-	return scale(nanos, time.Nanosecond), true
+	return header.Duration(nanos, time.Nanosecond), true
 }

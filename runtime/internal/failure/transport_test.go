@@ -3,7 +3,9 @@ package failure
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -95,8 +97,9 @@ func TestFailuresThatCannotBeStaged(t *testing.T) {
 		{os.NewSyscallError("connectex", syscall.Errno(10061)), []string{"connect", "io"}},
 		{os.NewSyscallError("wsarecv", syscall.Errno(10054)), []string{"io"}},
 		{os.NewSyscallError("wsarecv", syscall.Errno(10060)), []string{"timeout", "io"}},
-		{errors.New("stream error: stream ID 3; REFUSED_STREAM; received from peer"), []string{"connect", "io"}},
-		{errors.New("http2: Transport received Server's graceful shutdown GOAWAY"), []string{"connect", "io"}},
+		{fromClient(refusedStream), []string{"connect", "io"}},
+		{fromClient(gracefulGoAway), []string{"connect", "io"}},
+		{fromClient("http2: Transport: cannot retry err [" + refusedStream + "] after Request.Body was written"), []string{"connect", "io"}},
 		{errors.New("http2: server sent GOAWAY and closed the connection; LastStreamID=1"), []string{"io"}},
 		{errors.New("http: server closed idle connection"), []string{"io"}},
 		{&net.OpError{Op: "remote error", Err: tls.AlertError(42)}, nil},
@@ -106,4 +109,36 @@ func TestFailuresThatCannotBeStaged(t *testing.T) {
 	} {
 		assert.ElementsMatch(t, c.want, conditions(c.err), "%v", c.err)
 	}
+}
+
+const (
+	refusedStream  = "stream error: stream ID 3; REFUSED_STREAM; received from peer"
+	gracefulGoAway = "http2: Transport received Server's graceful shutdown GOAWAY"
+)
+
+func fromClient(text string) error { return &url.Error{Op: "Post", Err: errors.New(text)} }
+
+// A gateway written in Go puts its own transport's errors in the body of a 502.
+func TestAServersTextIsNoEvidence(t *testing.T) {
+	for _, text := range []string{refusedStream, gracefulGoAway, "net/http: TLS handshake timeout", "dial tcp: connection refused"} {
+		assert.False(t, Connect(errors.New(text)), text)
+		assert.False(t, Connect(fmt.Errorf("create: %w", errors.New(text))), text)
+	}
+	for _, text := range []string{
+		`stream error: stream ID 3; PROTOCOL_ERROR; invalid header field name "; REFUSED_STREAM"`,
+		`http2: server sent GOAWAY and closed the connection; LastStreamID=1, ErrCode=NO_ERROR, debug="graceful shutdown GOAWAY"`,
+	} {
+		assert.ElementsMatch(t, []string{"io"}, conditions(fromClient(text)), text)
+		assert.False(t, StreamDeclined(fromClient(text)), text)
+	}
+}
+
+func TestSignsThatNeedATrace(t *testing.T) {
+	assert.True(t, StreamDeclined(errors.New(refusedStream)))
+	assert.True(t, StreamDeclined(fromClient(gracefulGoAway)))
+	assert.True(t, HungUp(io.EOF))
+	assert.True(t, HungUp(&url.Error{Err: io.EOF}))
+	assert.False(t, HungUp(context.Canceled))
+	assert.True(t, Untrusted(&url.Error{Err: x509.UnknownAuthorityError{}}))
+	assert.False(t, Untrusted(fromClient(refusedStream)))
 }
