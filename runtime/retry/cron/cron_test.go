@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/retry/cron"
 )
@@ -25,9 +26,9 @@ func ExampleNew() {
 func TestRetriesAtEachFiring(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var seconds []int
-		_, _ = retry.Do(t.Context(), retry.Policy{Max: 4, Backoff: cron.New("13,37,58 * * * * ?")}, func(context.Context) (int, error) {
+		_, _ = retry.Do(t.Context(), retry.Policy{Max: 4, On: []retry.Condition{retry.Status(429)}, Backoff: cron.New("13,37,58 * * * * ?")}, func(context.Context) (int, error) {
 			seconds = append(seconds, time.Now().Second())
-			return 0, &retry.HTTPError{StatusCode: 502}
+			return 0, &retry.HTTPError{StatusCode: 429}
 		})
 		assert.Equal(t, []int{0, 13, 37, 58, 13}, seconds)
 	})
@@ -65,4 +66,50 @@ func TestBadSpecs(t *testing.T) {
 	}
 	leapDay := retry.Policy{Backoff: cron.New("0 0 0 29 2 ?")}
 	assert.NoError(t, leapDay.Validate())
+}
+
+func TestSixFieldsThatDialectsReadDifferently(t *testing.T) {
+	for spec, advice := range map[string]string{
+		"0 0 9 ? * 2":                 "name the days",
+		"TZ=Asia/Tokyo 0 0 9 * * 1-5": "name the days",
+		"0 0 9 ? * MON,6":             "name the days",
+		"0 0 9 ? * */2":               "name the days",
+		"0 0 9 13 * FRI":              "put ? in one of them",
+		"0 0 9 */2 * FRI":             "put ? in one of them",
+		"0 12 * * ? *":                "leave the year out",
+		"0 12 ? * 2 *":                "leave the year out",
+	} {
+		policy := retry.Policy{Backoff: cron.New(spec)}
+		assert.ErrorContains(t, policy.Validate(), advice, spec)
+	}
+}
+
+func TestTheAdvisedFormsFireWhenTheySay(t *testing.T) {
+	tuesday := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	for spec, day := range map[string]int{
+		"0 0 9 ? * MON": 7, "0 0 9 * * MON": 7, "0 0 9 13 * ?": 13, "0 9 * * 2": 8, "0 9 13 * FRI": 4, "0 9 3 * FRI": 3, "0 9 ? * MON": 7,
+	} {
+		assert.Equal(t, time.Date(2030, 1, day, 9, 0, 0, 0, time.UTC), cron.Calendar(spec).Next(tuesday).UTC(), spec)
+	}
+}
+
+func ExampleCalendar() {
+	midnight := cron.Calendar("TZ=America/Los_Angeles 0 0 * * *")
+	rule := freq.Rule{Name: "daily", Limit: 1000, Period: 24 * time.Hour, Reset: midnight}
+	fmt.Println(rule.Validate())
+	fmt.Println(midnight.Next(time.Date(2030, 7, 1, 12, 0, 0, 0, time.UTC)).UTC())
+	// Output:
+	// <nil>
+	// 2030-07-02 07:00:00 +0000 UTC
+}
+
+func TestEqualCalendarsHaveOneText(t *testing.T) {
+	for _, spec := range []string{" 0  0 * * *", "TZ=UTC 0 0 * * *", "CRON_TZ=UTC 0 0 * * *"} {
+		assert.Equal(t, "TZ=UTC 0 0 * * *", cron.Calendar(spec).String())
+	}
+}
+
+func TestARuleReportsABadCalendar(t *testing.T) {
+	rule := freq.Rule{Name: "daily", Limit: 1000, Period: 24 * time.Hour, Reset: cron.Calendar("0 0 30 2 *")}
+	assert.ErrorContains(t, rule.Validate(), "never fires")
 }
