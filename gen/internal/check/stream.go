@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/retrygen/retrygen/gen/internal/model"
+	"github.com/retrygen/retrygen/internal/streamrule"
 )
 
 // paramMayHoldStream is a coarse test, as the runtime decides on the value.
@@ -34,7 +35,7 @@ func (c *checker) reachesStream(t types.Type, seen map[types.Type]bool) bool {
 		return answer
 	}
 	seen[t] = true
-	if readsOrWrites(t) || isInvalid(t) {
+	if readsOrWrites(t) || advances(t) || isInvalid(t) {
 		return true
 	}
 	if isContext(t) || isError(t) || isTypeParam(t) && isOrdered(t) {
@@ -57,6 +58,23 @@ func readsOrWrites(t types.Type) bool {
 		method, _ := variableMethod(t, name)
 		return method != nil && method.Signature().Params().Len() > 0 &&
 			types.Identical(method.Signature().Params().At(0).Type(), types.NewSlice(types.Typ[types.Byte]))
+	})
+}
+
+// advances tests for a cursor, whose items an attempt uses up.
+func advances(t types.Type) bool {
+	return slices.ContainsFunc(streamrule.CursorMethods, func(name string) bool {
+		method, _ := variableMethod(t, name)
+		if method == nil || method.Signature().Results().Len() == 0 {
+			return false
+		}
+		sig := method.Signature()
+		inputs := len(slices.DeleteFunc(slices.Collect(sig.Params().Variables()), func(p *types.Var) bool { return isContext(p.Type()) }))
+		if sig.Variadic() {
+			inputs--
+		}
+		first, last := sig.Results().At(0).Type(), sig.Results().At(sig.Results().Len()-1).Type()
+		return streamrule.Advances(inputs, isBool(last) || isError(last), types.Identical(first, t) || types.Identical(types.NewPointer(first), t))
 	})
 }
 
@@ -87,7 +105,7 @@ func isEditor(t types.Type) bool {
 // hasOptionShape tests for a function, an interface with methods, or a struct of
 // these and plain values.
 func hasOptionShape(t types.Type) bool {
-	if readsOrWrites(t) || isTypeParam(t) {
+	if readsOrWrites(t) || advances(t) || isTypeParam(t) {
 		return false
 	}
 	switch u := t.Underlying().(type) {

@@ -3,12 +3,14 @@ package check
 import (
 	"go/types"
 	"slices"
+
+	"github.com/retrygen/retrygen/internal/streamrule"
 )
 
 // streaming reports a result, or a field of one, that goes on using the call's
 // context after it returns, and whose end the runtime cannot see.
 func streaming(results []*types.Var) bool {
-	reach := bodyReach
+	reach := streamrule.Reach
 	if len(results) > 1 {
 		reach-- // the struct that packs them
 	}
@@ -16,9 +18,6 @@ func streaming(results []*types.Var) bool {
 		return isLive(result.Type(), true) || hidesBody(result.Type(), reach, map[visit]bool{})
 	})
 }
-
-// bodyReach is how many named fields deep the runtime looks for a body to watch.
-const bodyReach = 2
 
 type visit struct {
 	t     types.Type
@@ -40,11 +39,7 @@ func hidesBody(t types.Type, reach int, seen map[visit]bool) bool {
 	}
 	if s := structOf(t); s != nil {
 		for field := range s.Fields() {
-			left := reach
-			if !field.Embedded() {
-				left = max(reach-1, beyond)
-			}
-			if (field.Exported() || field.Embedded()) && hidesBody(field.Type(), left, seen) {
+			if left, ok := streamrule.Enter(reach, field.Exported(), field.Embedded()); ok && hidesBody(field.Type(), left, seen) {
 				return true
 			}
 		}
@@ -80,14 +75,23 @@ func isLive(t types.Type, orItsFields bool) bool {
 	return false
 }
 
-// isWatchedBody tests for an io.ReadCloser that the runtime can stand in for.
+// isWatchedBody tests for an io.ReadCloser that the runtime can stand in for, or a
+// struct that is one by embedding it.
 func isWatchedBody(t types.Type) bool {
+	if s := structOf(t); s != nil {
+		_, index, _ := types.LookupFieldOrMethod(t, false, nil, "Read")
+		if len(index) < 2 {
+			return false
+		}
+		field := s.Field(index[0])
+		return (field.Exported() || structOf(field.Type()) != nil) && isWatchedBody(field.Type())
+	}
 	iface, ok := t.Underlying().(*types.Interface)
 	if !ok || isTypeParam(t) || methodOf(t, "Read") == nil || methodOf(t, "Close") == nil {
 		return false
 	}
 	for method := range iface.Methods() {
-		if !slices.Contains([]string{"Read", "Close", "Write", "Seek"}, method.Name()) {
+		if !slices.Contains(streamrule.BodyMethods, method.Name()) {
 			return false
 		}
 	}

@@ -2,6 +2,7 @@ package result
 
 import (
 	"io"
+	"net/http"
 	"reflect"
 	"slices"
 	"sync"
@@ -14,6 +15,28 @@ const (
 	drainBytes = 64 << 10
 	drainTime  = 20 * time.Millisecond
 )
+
+// A slot is an open body in a result.
+type slot struct {
+	body     io.ReadCloser
+	variable reflect.Value  // holds the body, or the one that it embeds
+	response *http.Response // nil for a body on its own
+}
+
+func (s *Shape) slots(pointer any) (found []slot) {
+	result := reflect.ValueOf(pointer).Elem()
+	for _, p := range s.responses {
+		if r, ok := find[*http.Response](result, p); ok && !isNil(reflect.ValueOf(r.Body)) {
+			found = append(found, slot{r.Body, reflect.ValueOf(&r.Body).Elem(), r})
+		}
+	}
+	for _, p := range s.bodies {
+		if body, ok := find[io.ReadCloser](result, p); ok {
+			found = append(found, slot{body, follow(result, p.provider), nil})
+		}
+	}
+	return slices.DeleteFunc(found, func(at slot) bool { return at.body == http.NoBody })
+}
 
 // Discard closes the bodies of the result that pointer leads to, which the caller
 // will never see.
@@ -54,9 +77,13 @@ func (s *Shape) OnClose(pointer any, release func()) bool {
 		}
 	}
 	for _, at := range s.slots(pointer) {
+		if !at.variable.CanSet() {
+			continue
+		}
 		// One body may be in two places, and the caller closes only one.
-		i := slices.IndexFunc(watching, func(w *watched) bool { return w.is(at.body) })
-		w := &watched{ReadCloser: at.body, closed: closed}
+		inner := at.variable.Interface().(io.ReadCloser)
+		i := slices.IndexFunc(watching, func(w *watched) bool { return w.is(inner) })
+		w := &watched{ReadCloser: inner, closed: closed}
 		if i >= 0 {
 			w = watching[i]
 		}
@@ -87,13 +114,19 @@ func (w *watched) is(body io.ReadCloser) bool {
 	return reflect.ValueOf(body).Comparable() && w.ReadCloser == body
 }
 
-// withAbilities keeps an upgraded connection writable and a file seekable.
+// withAbilities keeps an upgraded connection writable and a file seekable. The
+// generator knows these methods as streamrule.BodyMethods.
 func (w *watched) withAbilities() io.ReadCloser {
 	switch body := w.ReadCloser.(type) {
 	case halfCloser:
 		return struct {
 			*watched
 			halfCloser
+		}{w, body}
+	case io.WriteSeeker:
+		return struct {
+			*watched
+			io.WriteSeeker
 		}{w, body}
 	case io.Seeker:
 		return struct {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/retrygen/retrygen/internal/streamrule"
 )
 
 type body struct {
@@ -146,4 +149,62 @@ func TestOnCloseKeepsAbilities(t *testing.T) {
 	assert.True(t, watching)
 	_, writes := seekable.(io.Writer)
 	assert.False(t, writes)
+}
+
+func TestStandInHasEveryMethodThatTheGeneratorAccepts(t *testing.T) {
+	standIn := reflect.TypeOf((&watched{ReadCloser: os.Stdin}).withAbilities())
+	for _, name := range streamrule.BodyMethods {
+		_, ok := standIn.MethodByName(name)
+		assert.True(t, ok, name)
+	}
+}
+
+// object has a Close of its own around the body that it embeds.
+type object struct {
+	io.ReadCloser
+	closes int
+}
+
+func (o *object) Close() error { o.closes++; return o.ReadCloser.Close() }
+
+func TestEmbeddedBody(t *testing.T) {
+	plain, watching, releases := onClose(struct{ io.ReadCloser }{newBody()})
+	require.True(t, watching)
+	plain.Close()
+	assert.Equal(t, 1, *releases)
+
+	inner := newBody()
+	own, _, releases := onClose(&object{ReadCloser: inner})
+	discard(own)
+	assert.Equal(t, []int{1, 1, 1}, []int{own.closes, inner.closes, *releases})
+
+	assert.NotPanics(t, func() { discard(struct{ io.ReadCloser }{}) })
+}
+
+type Reply struct{ header http.Header }
+
+func (r *Reply) Header() http.Header { return r.header }
+
+func headerOf[T any](v T) http.Header { return Header(Of[T](), &v) }
+
+func TestHeader(t *testing.T) {
+	header := http.Header{"A": {"b"}}
+	assert.Equal(t, header, headerOf(&http.Response{Header: header}))
+	assert.Equal(t, header, headerOf(embedding{Response: &http.Response{Header: header}}))
+	assert.Equal(t, header, headerOf(&Reply{header}))
+	assert.Equal(t, header, headerOf[headerer](&Reply{header}))
+	assert.Equal(t, header, headerOf(struct{ First, Second *Reply }{Second: &Reply{header}}))
+
+	assert.Nil(t, headerOf((*http.Response)(nil)))
+	assert.Nil(t, headerOf((*Reply)(nil)))
+	assert.Nil(t, headerOf[headerer](nil))
+	assert.Nil(t, headerOf(struct{ *Reply }{}))
+	assert.Nil(t, headerOf(newBody()))
+}
+
+func TestHasBody(t *testing.T) {
+	assert.True(t, Of[*http.Response]().HasBody())
+	assert.True(t, Of[download]().HasBody())
+	assert.False(t, Of[*Reply]().HasBody())
+	assert.False(t, Of[int]().HasBody())
 }

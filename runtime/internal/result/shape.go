@@ -9,32 +9,77 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"unsafe"
+
+	"github.com/retrygen/retrygen/internal/streamrule"
 )
 
-// maxDepth counts named fields: one for the struct that packs several results,
-// and one for a result's own. Embedded fields are free.
-const maxDepth = 2
+type headerer interface{ Header() http.Header }
 
 var (
 	responseType   = reflect.TypeFor[*http.Response]()
 	requestType    = reflect.TypeFor[*http.Request]()
 	readCloserType = reflect.TypeFor[io.ReadCloser]()
+	headererType   = reflect.TypeFor[headerer]()
 )
 
-// A Shape says where the values of one type keep responses and bodies. It is not
-// generic, so that its code is not compiled again for each result type of a large
-// client. Goroutines may share it.
+// A Shape says where the values of one type keep responses, bodies and headers. It
+// is not generic, so that its code is not compiled again for each result type of a
+// large client. Goroutines may share it.
 type Shape struct {
-	places    [][]int     // field indexes of each response or body
-	responses [][]uintptr // for each response, the offsets of the pointers that lead to it
+	responses, bodies, headers []place
 }
 
-// Of returns T's shape, or nil if a T can hold no response and no body.
+// A place holds the field indexes that lead from a result to a value. If that value
+// has its methods from a field that it embeds, provider leads on to the field.
+type place struct{ value, provider []int }
+
+// Of returns T's shape, or nil if a T can hold no response, body or header.
 func Of[T any]() *Shape { return shapeOf(reflect.TypeFor[T]()) }
 
-// Response returns the first response in *v, or nil. The shape must be T's.
-func Response[T any](s *Shape, v *T) *http.Response { return s.response(unsafe.Pointer(v)) }
+// HasBody reports whether a result can hold something to close. The shape may be nil.
+func (s *Shape) HasBody() bool { return s != nil && len(s.responses)+len(s.bodies) > 0 }
+
+// Response returns the first response in *v, or nil. The shape must be T's. It
+// allocates nothing if T is a pointer, and otherwise at most a copy of *v.
+func Response[T any](s *Shape, v *T) *http.Response {
+	if response, ok := any(v).(**http.Response); ok {
+		return *response
+	}
+	if len(s.responses) == 0 {
+		return nil
+	}
+	return s.response(reflect.ValueOf(*v))
+}
+
+// Header returns the header of the first response in *v, or else what a Header
+// method in it returns, or nil. It allocates as [Response] does.
+func Header[T any](s *Shape, v *T) http.Header {
+	if len(s.responses)+len(s.headers) == 0 {
+		return nil
+	}
+	return s.header(reflect.ValueOf(*v))
+}
+
+func (s *Shape) response(result reflect.Value) *http.Response {
+	for _, p := range s.responses {
+		if response, ok := find[*http.Response](result, p); ok {
+			return response
+		}
+	}
+	return nil
+}
+
+func (s *Shape) header(result reflect.Value) http.Header {
+	if response := s.response(result); response != nil {
+		return response.Header
+	}
+	for _, p := range s.headers {
+		if h, ok := find[headerer](result, p); ok {
+			return h.Header()
+		}
+	}
+	return nil
+}
 
 var shapes sync.Map // reflect.Type to *Shape
 
@@ -46,85 +91,65 @@ func shapeOf(t reflect.Type) *Shape {
 		return s.(*Shape)
 	}
 	s := new(Shape)
-	s.search(t, nil, []uintptr{0}, maxDepth, nil)
-	if s.places == nil {
+	s.search(t, nil, streamrule.Reach, nil)
+	if !s.HasBody() && s.headers == nil {
 		s = nil
 	}
 	shapes.Store(t, s)
 	return s
 }
 
-// search looks in a t, which index and offsets both lead to, inside the outer types.
-func (s *Shape) search(t reflect.Type, index []int, offsets []uintptr, depth int, outer []reflect.Type) {
+// search looks in the t that index leads to, which lies inside the outer types.
+func (s *Shape) search(t reflect.Type, index []int, reach int, outer []reflect.Type) {
+	if t == requestType || slices.Contains(outer, t) { // a request's body is not the result's to close
+		return
+	}
+	if t.Implements(headererType) {
+		s.headers = append(s.headers, place{index, provider(t, headererType, index, nil)})
+	}
 	switch {
 	case t == responseType:
-		s.places, s.responses = append(s.places, index), append(s.responses, offsets)
-		return
+		s.responses = append(s.responses, place{index, index})
 	case t.Implements(readCloserType):
-		s.places = append(s.places, index)
-		return
-	case t == requestType || slices.Contains(outer, t): // a request's body is not the result's to close
-		return
+		s.bodies = append(s.bodies, place{index, provider(t, readCloserType, index, nil)})
+	default:
+		for _, f := range fields(t) {
+			if left, ok := streamrule.Enter(reach, f.IsExported(), f.Anonymous); ok && left >= 0 {
+				s.search(f.Type, slices.Concat(index, f.Index), left, append(outer, t))
+			}
+		}
 	}
-	outer = append(outer, t)
+}
+
+// provider extends index through the embedded fields that give t the methods of iface.
+func provider(t, iface reflect.Type, index []int, outer []reflect.Type) []int {
+	for _, f := range fields(t) {
+		if f.Anonymous && f.Type.Implements(iface) && !slices.Contains(outer, f.Type) {
+			return provider(f.Type, iface, slices.Concat(index, f.Index), append(outer, t))
+		}
+	}
+	return index
+}
+
+// fields lists those of the struct that t is or points to.
+func fields(t reflect.Type) []reflect.StructField {
 	if t.Kind() == reflect.Pointer {
-		t, offsets = t.Elem(), append(slices.Clip(offsets), 0)
+		t = t.Elem()
 	}
 	if t.Kind() != reflect.Struct {
-		return
+		return nil
 	}
-	for field := range t.Fields() {
-		left := depth
-		if !field.Anonymous {
-			left--
-		}
-		if left >= 0 && (field.IsExported() || field.Anonymous && !field.Type.Implements(readCloserType)) {
-			inner := slices.Clone(offsets)
-			inner[len(inner)-1] += field.Offset
-			s.search(field.Type, slices.Concat(index, field.Index), inner, left, outer)
-		}
-	}
+	return slices.Collect(t.Fields())
 }
 
-// response runs on every success, so it follows offsets: reflect would move the
-// result to the heap.
-func (s *Shape) response(result unsafe.Pointer) *http.Response {
-	for _, offsets := range s.responses {
-		p := *(*unsafe.Pointer)(unsafe.Add(result, offsets[0]))
-		for i := 1; i < len(offsets) && p != nil; i++ {
-			p = *(*unsafe.Pointer)(unsafe.Add(p, offsets[i]))
-		}
-		if p != nil {
-			return (*http.Response)(p)
-		}
+// find returns the value at p, unless it is private or a call of its methods would
+// meet a nil.
+func find[V any](result reflect.Value, p place) (value V, ok bool) {
+	v := follow(result, p.value)
+	if isNil(follow(result, p.provider)) || !v.CanInterface() {
+		return value, false
 	}
-	return nil
-}
-
-// A slot is a variable that holds a body.
-type slot struct {
-	variable reflect.Value
-	body     io.ReadCloser
-	response *http.Response // nil for a body on its own
-}
-
-func (s *Shape) slots(pointer any) []slot {
-	var found []slot
-	for _, index := range s.places {
-		at := slot{variable: follow(reflect.ValueOf(pointer).Elem(), index)}
-		if isNil(at.variable) {
-			continue
-		}
-		if at.variable.Type() == responseType {
-			at.response = at.variable.Interface().(*http.Response)
-			at.variable = reflect.ValueOf(&at.response.Body).Elem()
-		}
-		at.body, _ = reflect.TypeAssert[io.ReadCloser](at.variable)
-		if at.body != http.NoBody && !isNil(reflect.ValueOf(at.body)) {
-			found = append(found, at)
-		}
-	}
-	return found
+	return reflect.TypeAssert[V](v)
 }
 
 // follow returns the zero Value if there is a nil on the way.
@@ -138,4 +163,9 @@ func follow(v reflect.Value, index []int) reflect.Value {
 	return v
 }
 
-func isNil(v reflect.Value) bool { return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() }
+func isNil(v reflect.Value) bool {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
