@@ -114,6 +114,9 @@ func (p *Permit) Release() {
 // Settle gives the true cost of the call under the named rule.
 func (p *Permit) Settle(_ context.Context, _ string, _ int64) {}
 
+// Report passes on what the reply's body says about the named quota. Call it before Finish.
+func (p *Permit) Report(_ context.Context, _ string, _ Report) {}
+
 // Estimate returns how long a call would wait, and how many more such calls the
 // tightest quota has room for. It charges nothing and does not ask Redis.
 func (g *Gate) Estimate(_ context.Context, _ ...Charge) (wait time.Duration, left float64) {

@@ -44,6 +44,8 @@ type Rule struct {
 	// Quota says that Limit and Period are a server's: it is to see at most Limit in
 	// any span of Period. With both zero, the pace is learned from its replies.
 	Quota bool
+	// Follow corrects a quota by what the server reports on each reply.
+	Follow Follow
 
 	// Inflight, instead of Limit, is how many permits may be held at once.
 	Inflight int
@@ -118,7 +120,7 @@ func (r *Rule) AllowsSame(other *Rule) bool {
 
 func (r *Rule) allowance() Rule {
 	a := *r
-	a.Name, a.Wait, a.Pushback, a.Reset = "", 0, 0, nil
+	a.Name, a.Wait, a.Pushback, a.Reset, a.Follow = "", 0, 0, nil, Follow{}
 	if !r.Quota {
 		a.Burst = max(r.Burst, 1)
 	}
