@@ -104,7 +104,7 @@ func generate(loader *load.Loader, patterns []string) (*Result, error) {
 		p, q := a.Position, b.Position
 		return cmp.Or(cmp.Compare(p.Filename, q.Filename), p.Line-q.Line, p.Column-q.Column, cmp.Compare(a.Message, b.Message))
 	})
-	// A line is checked once for each interface and method that inherits it.
+	// A line is checked once for each type and method that inherits it.
 	result.Diagnostics = slices.CompactFunc(result.Diagnostics, func(a, b Diagnostic) bool { return a.String() == b.String() })
 	return result, nil
 }
@@ -113,19 +113,21 @@ func (r *Result) add(loader *load.Loader, pkg *load.Package) error {
 	models, problems := check.Package(loader, pkg)
 	orphans := maps.Clone(pkg.Outputs)
 	for _, source := range pkg.Files {
-		if !source.Annotated() {
-			continue
-		}
 		path := load.OutputPath(source.Path)
-		delete(orphans, path)
 		_, ours := pkg.Outputs[path]
-		if source.Excluded() {
+		switch {
+		case models[source] != nil:
+			if _, err := os.Lstat(path); err == nil && !ours {
+				problems = append(problems, directive.Problem{Pos: source.Syntax.FileStart,
+					Message: fmt.Sprintf("%s is in the way, and retrygen did not write it; rename or remove it", loader.Relative(path))})
+			}
+		case source.Excluded() && (source.Annotated() || pkg.Skips(source)):
 			r.Notices = append(r.Notices, Diagnostic{loader.Position(source.Syntax.FileStart),
 				"skipped, as build constraints exclude this file; to generate for it, set -tags, GOOS or GOARCH"})
-		} else if _, err := os.Lstat(path); err == nil && !ours {
-			problems = append(problems, directive.Problem{Pos: source.Syntax.FileStart,
-				Message: fmt.Sprintf("%s is in the way, and retrygen did not write it; rename or remove it", loader.Relative(path))})
+		case !ours || !pkg.Skips(source):
+			continue
 		}
+		delete(orphans, path)
 	}
 	for _, problem := range problems {
 		r.Diagnostics = append(r.Diagnostics, Diagnostic{loader.Position(problem.Pos), problem.Message})

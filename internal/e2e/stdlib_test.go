@@ -109,7 +109,7 @@ func (e *embedding) source() string {
 		strings.Join(slices.Compact(imports), ""), strings.Join(e.lines, "\n"), e.name, &body)
 }
 
-var lineAdvice = regexp.MustCompile(`write (//\w+:for=(\w+) (\S+)) above the interface`)
+var lineAdvice = regexp.MustCompile(`write (//\w+:for=(\w+) (\S+)) above the (?:interface|type)`)
 
 // follow does what a diagnostic says, provided that the rule it cites applies.
 func (e *embedding) follow(message string) bool {

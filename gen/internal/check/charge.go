@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"go/token"
 	"go/types"
 	"slices"
 	"strings"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
-	"github.com/retrygen/retrygen/gen/internal/load"
 	"github.com/retrygen/retrygen/gen/internal/model"
 )
 
@@ -18,36 +16,127 @@ import (
 func (c *wrapperChecker) charges(m *model.Method, rules []*line) (charges []model.Charge) {
 	seen := map[string]*line{}
 	for _, l := range rules {
-		charge := model.Charge{Rule: c.rules[l.Line]}
-		if first := seen[charge.Rule.Name]; first != nil && charge.Rule.Named {
+		rule := c.rules[l.Line]
+		if first := seen[rule.Name]; first != nil && rule.Named {
 			c.errorf(namePos(first), "%s is also under the rule %q at %s, and would pay it twice; remove one, or exempt it with off=",
-				m.Name, charge.Rule.Name, c.place(namePos(l)))
+				m.Name, rule.Name, c.place(namePos(l)))
 		}
-		seen[charge.Rule.Name] = l
-
-		refuse := func(key string, err error) {
-			if err != nil && l.shared {
-				err = fmt.Errorf("%w, or leave %s out with for= or //freq:off", err, m.Name)
-			}
-			if err != nil {
-				c.refuse(l.Word(key), err)
-			}
-		}
-		items, _ := directive.List(charge.Rule.Key) // none if it is empty
-		for _, item := range items {
-			operand, err := c.key(m, l, item)
-			refuse("key", err)
-			charge.Key = append(charge.Key, operand)
-		}
-		if charge.Rule.Cost != "" {
-			operand, err := c.cost(m, charge.Rule.Cost)
-			refuse("cost", err)
-			charge.Cost = &operand
-		}
-		charges = append(charges, charge)
+		seen[rule.Name] = l
+		charges = append(charges, model.Charge{Rule: rule, Key: c.keys(m, l), Cost: c.cost(m, l)})
 	}
 	slices.SortStableFunc(charges, func(a, b model.Charge) int { return cmp.Compare(min(len(b.Key), 1), min(len(a.Key), 1)) })
 	return charges
+}
+
+// keys reads a line's key= for a method. It returns nil if the line has none.
+func (c *wrapperChecker) keys(m *model.Method, l *line) (keys []model.Operand) {
+	word := l.Word("key")
+	if word == nil {
+		return nil
+	}
+	r := c.overParams(m, l)
+	items, err := directive.List(word.Value)
+	if err != nil {
+		c.refuse(word, err)
+	}
+	for _, item := range items {
+		operand, err := r.key(item)
+		r.report(word, err)
+		keys = append(keys, operand)
+	}
+	return keys
+}
+
+// cost reads a line's cost= for a method. It returns nil if the line has none.
+func (c *wrapperChecker) cost(m *model.Method, l *line) *model.Operand {
+	word := l.Word("cost")
+	if word == nil {
+		return nil
+	}
+	r := c.overParams(m, l)
+	if n, isConstant, err := constantCost(word.Value); isConstant {
+		r.report(word, err)
+		return &model.Operand{Form: model.Constant, Number: n}
+	}
+	operand, err := r.integer(word.Value)
+	r.report(word, err)
+	return &operand
+}
+
+// settle reads a line's settle= for a method. It returns nil if the line has none.
+func (c *wrapperChecker) settle(m *model.Method, l *line) *model.Operand {
+	word := l.Word("settle")
+	if word == nil {
+		return nil
+	}
+	r := &operandReader{wrapperChecker: c, line: l, method: m, noVariable: func(name string) error {
+		return fmt.Errorf("%s is unknown; want a path from result, such as result.Usage.Tokens, or a function of the result", name)
+	}}
+	if len(m.Results) == 0 {
+		r.report(word, fmt.Errorf("%s has no result but its error; call freq.Settle in the method instead", m.Name))
+		return nil
+	}
+	r.variables = map[string]value{"result": variable("result", 0, m.Results[0].Type())}
+	text := word.Value
+	if v, err := r.read(text); err == nil && v.isBareName() {
+		text += "(result)"
+	}
+	operand, err := r.integer(text)
+	if err == nil && !slices.ContainsFunc(operand.Source, func(t model.Token) bool { return t.Param > 0 }) {
+		err = fmt.Errorf("%s does not depend on the result; want a path from result, or a function of it", text)
+	}
+	r.report(word, cmp.Or(err, c.predeclared("int64")))
+	return &operand
+}
+
+func variable(name string, index int, t types.Type) value {
+	return value{Operand: model.Operand{Source: model.Source{{Text: name, Param: index + 1}}}, typ: t, addressable: true}
+}
+
+// isBareName tells a package-level function or variable with nothing after it.
+func (v value) isBareName() bool {
+	return len(v.Source) == 1 && v.Source[0].Object != nil && v.constant.Value == nil
+}
+
+// overParams returns a reader of expressions over a method's parameters. If the
+// method is declared more than once, the names next to the line come first.
+func (c *wrapperChecker) overParams(m *model.Method, l *line) *operandReader {
+	r := &operandReader{wrapperChecker: c, line: l, method: m, variables: map[string]value{}}
+	var names []string
+	for i, p := range m.Params {
+		if p.Name != "" || i == m.Context || isHTTP(p.Type, "Request") {
+			if r.variables[p.Label] = variable(p.Label, i, p.Type); i != m.Context {
+				names = append(names, p.Label)
+			}
+		}
+	}
+	if declared := l.declared[m.Name]; declared != nil && declared.Params().Len() == len(m.Params) {
+		for i, p := range m.Params {
+			if name := declared.Params().At(i).Name(); isName(name) {
+				r.variables[name] = variable(name, i, p.Type)
+			}
+		}
+	}
+	r.noVariable = func(name string) error {
+		if names == nil {
+			return fmt.Errorf("%s has no parameter %q; want a named parameter", m.Name, name)
+		}
+		return fmt.Errorf("%s has no parameter %q; want one of its parameters (%s)", m.Name, name, strings.Join(names, ", "))
+	}
+	return r
+}
+
+// report refuses a word that does not fit the method, unless err is nil.
+func (r *operandReader) report(word *directive.Word, err error) {
+	switch {
+	case err == nil:
+	case r.line.onPackage:
+		r.refuse(word, fmt.Errorf("%w, or leave %s.%s out of for=", err, r.Interface.Name(), r.method.Name))
+	case r.line.shared:
+		r.refuse(word, fmt.Errorf("%w, or leave %s out with for= or //%s:off", err, r.method.Name, r.line.Kind))
+	default:
+		r.refuse(word, err)
+	}
 }
 
 // keyForms is tried in order.
@@ -66,91 +155,48 @@ var keyForms = []struct {
 	{model.Signed, isInteger, "int64"},
 }
 
-func (c *wrapperChecker) key(m *model.Method, l *line, text string) (model.Operand, error) {
-	root, _, _ := strings.Cut(text, ".")
-	if paramIndex(m, root) < 0 {
-		return c.contextKey(m, l, text)
-	}
-	v, err := c.follow(m, text)
-	if err != nil {
+func (r *operandReader) key(text string) (model.Operand, error) {
+	const ofContext = "a func(context.Context) string"
+	v, err := r.read(text)
+	switch {
+	case errors.As(err, new(unknownName)) && !strings.Contains(text, "("):
+		return v.Operand, fmt.Errorf("%w or %s", err, ofContext)
+	case err != nil:
 		return v.Operand, err
+	case v.constant.Value != nil:
+		return v.Operand, fmt.Errorf("%s is the same for every call; want a value that depends on a parameter", text)
+	case !v.isBareName():
+	case !isFunc(v.typ, isBasic(types.String), isContext):
+		return v.Operand, fmt.Errorf("%s has type %s; want a parameter, a call such as route(req), or %s", text, r.show(v.typ), ofContext)
+	case !r.method.HasContext():
+		return v.Operand, fmt.Errorf("%s needs a context, and %s has none; add a context.Context parameter", text, r.method.Name)
+	default:
+		v.Form = model.FromContext
+		return v.Operand, nil
 	}
 	plain := v.deref()
 	for _, f := range keyForms {
 		if f.accepts(plain.typ) {
 			plain.Form = f.form
-			return plain.Operand, c.predeclared(f.converts)
+			return plain.Operand, r.predeclared(f.converts)
 		}
 	}
-	if spelled, err := c.step(v, "String()"); err == nil && isBasic(types.String)(spelled.typ) {
+	if spelled, err := r.step(v, "String()"); err == nil && isBasic(types.String)(spelled.typ) {
 		return spelled.Operand, nil
 	}
-	return v.Operand, fmt.Errorf("%s of %s has type %s; want a string, an integer, a bool or a value with a String method", text, m.Name, c.show(v.typ))
+	return v.Operand, fmt.Errorf("%s of %s has type %s; want a string, an integer, a bool or a value with a String method", text, r.method.Name, r.show(v.typ))
 }
 
-func (c *wrapperChecker) contextKey(m *model.Method, l *line, text string) (model.Operand, error) {
-	const want = "a func(context.Context) string"
-	object, err := c.lookup(l, text)
-	qualifier, _ := directive.Name(text)
-	_, namesType := object.(*types.TypeName)
+func (r *operandReader) integer(text string) (model.Operand, error) {
+	v, err := r.read(text)
 	switch {
-	case errors.Is(err, load.ErrUndefined), errors.Is(err, load.ErrNoPackage) && !strings.Contains(qualifier, "/"):
-		root, _, _ := strings.Cut(text, ".")
-		err = fmt.Errorf("%w or %s", noParam(m, root), want)
 	case err != nil:
-	case namesType || !isFunc(object.Type(), isBasic(types.String), isContext):
-		err = fmt.Errorf("%s has type %s; want a parameter or %s", text, c.show(object.Type()), want)
-	case !m.HasContext():
-		err = fmt.Errorf("%s needs a context, and %s has none; add a context.Context parameter", text, m.Name)
-	}
-	return model.Operand{Form: model.FromContext, Func: object}, err
-}
-
-func (c *wrapperChecker) cost(m *model.Method, text string) (model.Operand, error) {
-	if n, isConstant, err := constantCost(text); isConstant {
-		return model.Operand{Form: model.Constant, Number: n}, err
-	}
-	form, inner, isCall := directive.Call(text)
-	if isCall && form == "len" {
-		v, err := c.follow(m, inner)
-		if err != nil {
-			return v.Operand, err
-		}
-		if v = v.deref(); !hasLength(v.typ) {
-			return v.Operand, fmt.Errorf("%s of %s has type %s; len wants a slice, an array, a map or a string", inner, m.Name, c.show(v.typ))
-		}
-		v.Form = model.Length
-		return v.Operand, c.predeclared("len")
-	}
-	v, err := c.follow(m, text)
-	if err != nil {
-		return v.Operand, err
-	}
-	if v = v.deref(); !isInteger(v.typ) {
-		err = fmt.Errorf("%s of %s has type %s; want an integer, or len(...) of a list", text, m.Name, c.show(v.typ))
+	case v.isBareName():
+		err = fmt.Errorf("%s has type %s; want a parameter, a constant, or a call such as estimate(body)", text, r.show(v.typ))
+	case !isInteger(types.Default(v.deref().typ)):
+		err = fmt.Errorf("%s of %s has type %s; want an integer, or len(...) of a list", text, r.method.Name, r.show(v.deref().typ))
+	default:
+		v = v.deref()
 	}
 	return v.Operand, err
-}
-
-func hasLength(t types.Type) bool {
-	_, isChan := t.Underlying().(*types.Chan)
-	_, isPointer := t.Underlying().(*types.Pointer)
-	return !isChan && !isPointer && compiles("len(list)", types.NewVar(token.NoPos, nil, "list", t))
-}
-
-func paramIndex(m *model.Method, name string) int {
-	return slices.IndexFunc(m.Params, func(p model.Param) bool { return p.Name == name && name != "" })
-}
-
-func noParam(m *model.Method, name string) error {
-	var names []string
-	for i, p := range m.Params {
-		if p.Name != "" && i != m.Context {
-			names = append(names, p.Name)
-		}
-	}
-	if names == nil {
-		return fmt.Errorf("%s has no parameter %q; want a named parameter", m.Name, name)
-	}
-	return fmt.Errorf("%s has no parameter %q; want one of its parameters (%s)", m.Name, name, strings.Join(names, ", "))
 }

@@ -19,7 +19,7 @@ type storedBy struct {
 }
 
 func (c *wrapperChecker) durable(m *model.Method, p *plan) *model.Durable {
-	word, iface := p.durable, c.Interface.Name()
+	word, iface := p.durable, c.Stem
 	if c.Queue == nil {
 		c.Queue = &model.Queue{
 			Name:        c.declare(word.Pos, iface+"Queue"),
@@ -31,7 +31,7 @@ func (c *wrapperChecker) durable(m *model.Method, p *plan) *model.Durable {
 	if err != nil {
 		c.refuse(word, err)
 	}
-	name = cmp.Or(name, c.pkg.Path()+"."+iface+"."+m.Name)
+	name = cmp.Or(name, c.pkg.Path()+"."+c.Interface.Name()+"."+m.Name)
 	if callname.Check(name) != nil {
 		c.refuse(word, fmt.Errorf("calls cannot be stored as %.80q; want at most 1,024 bytes of UTF-8 with no control character", name))
 	}

@@ -80,7 +80,7 @@ func (c *wrapperChecker) checkIdleRules(members []*member) {
 	for _, member := range members {
 		for _, l := range member.shared {
 			rule := c.rules[l.Line]
-			if rule == nil || fits[rule] || l.scope.Unit != c.unit {
+			if rule == nil || fits[rule] || l.scope.Unit != c.unit || l.onPackage {
 				continue
 			}
 			before := len(c.problems)

@@ -2,27 +2,13 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"go/token"
 	"go/types"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/load"
 )
-
-// A line is a directive and where it stands.
-type line struct {
-	*directive.Line
-	scope  load.Annotation // resolves its Go names
-	owner  string          // "import/path.Interface", and ".Method" unless shared
-	shared bool            // it stands on an interface
-	// packageID is empty unless the line stands above a package clause. It then
-	// tells the line from every other in the program.
-	packageID string
-}
 
 // A member is a method and the lines that cover it, the weakest first.
 type member struct {
@@ -34,11 +20,42 @@ func (m *member) lines(kind directive.Kind) []*line {
 	return slices.DeleteFunc(slices.Concat(m.shared, m.own), func(l *line) bool { return l.Kind != kind })
 }
 
-// membersOf lists the methods of an interface type in the order of the source,
-// embedded ones first. Owner is the declaration that t is part of.
-func (c *wrapperChecker) membersOf(t types.Type, owner string) []*member {
-	iface, ok := t.Underlying().(*types.Interface)
-	if !ok {
+func (m *member) canFail() bool { return returnsError(m.Signature()) }
+
+// cover adds a type's or a package's line, as the strongest so far.
+func (m *member) cover(l *line) {
+	m.shared, l.declared[m.Name()] = append(m.shared, l), m.Signature()
+}
+
+// wrappedMembers lists the methods of the wrapper, with their type arguments filled
+// in, and with the lines of packages below all others.
+func (c *wrapperChecker) wrappedMembers() []*member {
+	rank := func(l *line) int {
+		switch {
+		case !l.onPackage:
+			return 2
+		case l.scope.Unit == c.unit:
+			return 1
+		}
+		return 0
+	}
+	members := merge(c.membersOf(c.Interface.Type(), nil))
+	for _, m := range members {
+		m.Func = c.methods[m.Id()]
+		slices.SortStableFunc(m.shared, func(a, b *line) int {
+			if a.onPackage && b.onPackage && a.scope.Unit == b.scope.Unit {
+				return a.order - b.order
+			}
+			return rank(a) - rank(b)
+		})
+	}
+	// If the type checker dropped a method, it has said why.
+	return slices.DeleteFunc(members, func(m *member) bool { return m.Func == nil })
+}
+
+// membersOf lists the methods of a type that is written in the declaration of owner.
+func (c *wrapperChecker) membersOf(t types.Type, owner *types.TypeName) []*member {
+	if isInvalid(t) {
 		c.errorf(c.Interface.Pos(), "%s embeds an interface that %v", c.Interface.Name(), c.unresolved(token.NoPos))
 		return nil
 	}
@@ -49,36 +66,81 @@ func (c *wrapperChecker) membersOf(t types.Type, owner string) []*member {
 		}
 		return c.members[name]
 	}
+	switch u := t.Underlying().(type) {
+	case *types.Pointer:
+		return c.membersOf(u.Elem(), owner)
+	case *types.Interface:
+		return c.interfaceMembers(u, owner)
+	}
+	return c.structMembers(t, owner)
+}
 
-	var all []*member
+// interfaceMembers follows the order of the source, with embedded methods first.
+func (c *wrapperChecker) interfaceMembers(iface *types.Interface, owner *types.TypeName) (all []*member) {
 	for embedded := range iface.EmbeddedTypes() {
 		all = append(all, c.membersOf(embedded, owner)...)
 	}
 	bySource := func(a, b *types.Func) int { return cmp.Compare(a.Pos(), b.Pos()) }
 	for _, method := range slices.SortedStableFunc(iface.ExplicitMethods(), bySource) {
-		if c.methods[method.Id()] == nil {
-			continue // the type checker dropped it, and has said why
-		}
-		m := &member{Func: c.methods[method.Id()]}
-		if unit := c.unitOf(method.Pkg()); unit != nil {
-			m.own = c.linesOf(unit.OnMethod(method), owner+"."+method.Name(), false)
-		}
-		all = append(all, m)
+		all = append(all, c.ownMember(method, owner))
 	}
-	return merge(all)
+	return all
+}
+
+// structMembers lists the exported methods of *t by name, as they may be declared in
+// many files. A promoted method keeps the lines that it has in the embedded field.
+func (c *wrapperChecker) structMembers(t types.Type, owner *types.TypeName) (all []*member) {
+	promoted := map[int]map[string]*member{}
+	for _, selection := range exportedMethods(t) {
+		method, field := selection.Obj().(*types.Func), selection.Index()[0]
+		if len(selection.Index()) == 1 {
+			all = append(all, c.ownMember(method, owner))
+			continue
+		}
+		if promoted[field] == nil {
+			promoted[field] = byName(c.membersOf(structOf(t).Field(field).Type(), owner))
+		}
+		all = append(all, cmp.Or(promoted[field][method.Name()], &member{Func: method}))
+	}
+	return all
+}
+
+func exportedMethods(t types.Type) []*types.Selection {
+	all := slices.Collect(types.NewMethodSet(types.NewPointer(t)).Methods())
+	return slices.DeleteFunc(all, func(s *types.Selection) bool { return !s.Obj().Exported() })
+}
+
+func (c *wrapperChecker) ownMember(method *types.Func, owner *types.TypeName) *member {
+	m := &member{Func: method}
+	if unit := c.unitOf(method.Pkg()); unit != nil {
+		target := directive.Target{Type: owner.Name(), Method: method.Name()}
+		m.own = c.linesOf(unit.On(target), target)
+	}
+	for _, l := range m.own {
+		l.declared[method.Name()] = method.Signature()
+	}
+	return m
+}
+
+func byName(members []*member) map[string]*member {
+	named := make(map[string]*member, len(members))
+	for _, m := range members {
+		named[m.Name()] = m
+	}
+	return named
 }
 
 // merge joins the entries of methods that are declared or embedded more than once.
-// It returns copies.
+// It returns copies, which have the last declaration.
 func merge(all []*member) (merged []*member) {
-	byFunc := map[*types.Func]*member{}
+	byID := make(map[string]*member, len(all))
 	for _, m := range all {
-		first := byFunc[m.Func]
+		first := byID[m.Id()]
 		if first == nil {
-			first = &member{Func: m.Func}
-			byFunc[m.Func], merged = first, append(merged, first)
+			first = new(member)
+			byID[m.Id()], merged = first, append(merged, first)
 		}
-		first.shared, first.own = union(first.shared, m.shared), union(first.own, m.own)
+		first.Func, first.shared, first.own = m.Func, union(first.shared, m.shared), union(first.own, m.own)
 	}
 	return merged
 }
@@ -93,117 +155,45 @@ func union(lines, more []*line) []*line {
 	return lines
 }
 
-// declaredMembers puts a declaration's plain lines before those of what it
-// embeds, and its for= lines after them.
+// declaredMembers adds the lines that cover a declaration to those of its methods.
+// Its plain lines go before those of what it embeds, and its for= lines after them.
 func (c *wrapperChecker) declaredMembers(name *types.TypeName) []*member {
 	unit := c.unitOf(name.Pkg())
 	if unit == nil {
 		return nil
 	}
-	owner := name.Pkg().Path() + "." + name.Name()
-	lines := c.linesOf(unit.OnType(name), owner, true)
-	members := merge(c.membersOf(unit.Definition(name), owner))
-	byName := map[string]*member{}
-	for _, m := range members {
-		byName[m.Name()] = m
+	target := directive.Target{Type: name.Name()}
+	lines := c.linesOf(unit.On(target), target)
+	var members []*member
+	if name.IsAlias() || types.IsInterface(name.Type()) {
+		members = merge(c.membersOf(unit.Definition(name), name))
+	} else {
+		members = merge(c.structMembers(name.Type(), name))
 	}
-	var plain []*line
+
+	for _, m := range members {
+		embedded := m.shared
+		m.shared = nil
+		for _, l := range lines {
+			if l.Word("for") == nil {
+				m.cover(l)
+			}
+		}
+		m.shared = append(m.shared, embedded...)
+	}
+	named := byName(members)
 	for _, l := range lines {
-		if l.Word("for") == nil {
-			plain = append(plain, l)
-			continue
-		}
-		for m := range c.selected(l, byName) {
-			m.shared = append(m.shared, l)
+		if l.Word("for") != nil {
+			for m := range c.selected(l, named) {
+				m.cover(l)
+			}
 		}
 	}
-	for _, m := range members {
-		m.shared = slices.Concat(plain, m.shared)
+	lines = append(c.coverFromPackage(unit, name, members), lines...)
+	if name == c.Interface {
+		c.typeLines = lines
 	}
 	return members
-}
-
-// selected returns the methods that a line's for= matches.
-func (c *wrapperChecker) selected(l *line, byName map[string]*member) map[*member]bool {
-	word, selected := l.Word("for"), map[*member]bool{}
-	patterns, err := directive.List(word.Value)
-	if err != nil {
-		c.refuse(word, err)
-	}
-	for _, pattern := range patterns {
-		matches, err := match(pattern, byName)
-		if err != nil {
-			c.refuse(word, err)
-		} else if l.Word("off") == nil && !slices.ContainsFunc(matches, (*member).canFail) {
-			c.refuse(word, fmt.Errorf("%s matches no method whose last result is error, so nothing can be retried or refused; remove it", pattern))
-		}
-		for _, m := range matches {
-			selected[m] = true
-		}
-	}
-	return selected
-}
-
-func (m *member) canFail() bool { return returnsError(m.Signature()) }
-
-func match(pattern string, byName map[string]*member) (matches []*member, _ error) {
-	if m := byName[pattern]; m != nil {
-		return []*member{m}, nil
-	}
-	var names []string
-	for name, m := range byName {
-		ok, err := path.Match(pattern, name)
-		if err != nil {
-			return nil, fmt.Errorf("%q is a malformed pattern; want a method's name, with * for any run of characters", pattern)
-		}
-		if names = append(names, name); ok {
-			matches = append(matches, m)
-		}
-	}
-	if matches != nil {
-		return matches, nil
-	}
-	slices.Sort(names)
-	if meant := directive.Closest(pattern, names); meant != "" {
-		return nil, fmt.Errorf("%s matches no method; did you mean %s?", pattern, meant)
-	}
-	const shown = 10
-	if len(names) > shown {
-		names = append(names[:shown], "...")
-	}
-	return nil, fmt.Errorf("%s matches no method; the interface has %s", pattern, cmp.Or(strings.Join(names, ", "), "none"))
-}
-
-// linesOf checks each line by itself, whether or not a method comes to use it.
-func (c *wrapperChecker) linesOf(scope load.Annotation, owner string, shared bool) (lines []*line) {
-	for _, parsed := range scope.Lines {
-		l := &line{Line: parsed, scope: scope, owner: owner, shared: shared}
-		c.problems = append(c.problems, l.Problems...)
-		if word := l.Word("for"); word != nil && !shared {
-			c.errorf(word.Pos, "for= picks methods on an interface's line; remove it, or move the line above the interface")
-		}
-		switch off := l.Word("off"); {
-		case off != nil:
-			c.checkOff(l, off)
-		case l.Kind == directive.Retry:
-			c.settings[parsed] = c.compileSettings(l)
-		case c.rules[parsed] == nil:
-			c.compileRule(l)
-		}
-		lines = append(lines, l)
-	}
-	return lines
-}
-
-func (c *wrapperChecker) checkOff(l *line, off *directive.Word) {
-	for _, word := range l.Words {
-		if word != off && word.Key != "for" {
-			c.errorf(word.Pos, "%s cannot share a line with off; remove one, or give it a line of its own", word.Key)
-		}
-	}
-	if l.Kind == directive.Freq && l.shared && l.Word("for") == nil {
-		c.errorf(off.Pos, "off exempts methods; put it above a method, or pick some with for=")
-	}
 }
 
 // unitOf returns nil for the universe, and for a package that cannot be read.

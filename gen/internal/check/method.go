@@ -1,27 +1,32 @@
 package check
 
 import (
+	"errors"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/model"
 )
 
+// method returns nil for a method that the wrapper leaves out.
 func (c *wrapperChecker) method(member *member) *model.Method {
 	m, pos := describeSignature(member.Func), c.position(member)
 	m.Doc = c.unit.Doc(member.Func)
+	if slices.ContainsFunc(m.Params, func(p model.Param) bool { return p.Name == "" }) {
+		labelParams(m, c.implementation(member.Func))
+	}
 	if !member.Exported() && member.Pkg() != c.pkg {
 		c.errorf(pos, "%s embeds the unexported method %s of package %s, which no wrapper can implement; declare the methods you need instead of embedding",
 			c.Interface.Name(), m.Name, member.Pkg().Path())
 		return m
 	}
-	if err := c.spellable(member.Signature(), member.Pos()); err != nil {
-		c.errorf(pos, "method %s: %v", m.Name, err)
-		return m
-	}
 
 	plan, rules := c.planRetries(member), c.rulesOf(member)
+	if err := c.spellable(member.Signature(), member.Pos()); err != nil {
+		return c.unspellable(m, member, err, m.ReturnsError && (plan.active() || rules != nil))
+	}
 	if !m.ReturnsError {
 		c.checkInfallible(m, member, directive.Retry, plan.active())
 		c.checkInfallible(m, member, directive.Freq, rules != nil)
@@ -37,6 +42,23 @@ func (c *wrapperChecker) method(member *member) *model.Method {
 	}
 	if m.Wrapped() && len(m.Results) > 1 {
 		m.ResultStruct = c.resultStruct(m, pos)
+	}
+	return m
+}
+
+// unspellable handles a method whose signature generated code cannot write. The
+// wrapper of a struct implements no interface, so it can do without one that no line
+// governs.
+func (c *wrapperChecker) unspellable(m *model.Method, member *member, cause error, governed bool) *model.Method {
+	switch pos := c.position(member); {
+	case c.Pointer && !governed:
+		return nil
+	case c.Pointer:
+		c.errorf(pos, "method %[1]s: %[2]v; to leave it out of the wrapper, write //retry:for=%[1]s off and //freq:for=%[1]s off above the type", m.Name, cause)
+	case errors.As(cause, new(foreignError)):
+		c.errorf(pos, "method %s: %v; declare the methods you need instead of embedding, with types that this package can name", m.Name, cause)
+	default:
+		c.errorf(pos, "method %s: %v", m.Name, cause)
 	}
 	return m
 }
@@ -69,7 +91,7 @@ func describeSignature(method *types.Func) *model.Method {
 			m.Request = len(m.Params)
 		}
 		p := model.Param{Type: param.Type()}
-		if token.IsIdentifier(param.Name()) && param.Name() != "_" {
+		if isName(param.Name()) {
 			p.Name = param.Name()
 		}
 		m.Params = append(m.Params, p)
@@ -80,32 +102,33 @@ func describeSignature(method *types.Func) *model.Method {
 	if m.ReturnsError {
 		m.Results = m.Results[:len(m.Results)-1]
 	}
+	labelParams(m, nil)
 	return m
 }
 
 // checkInfallible refuses lines that cover a method which cannot report failure,
-// unless they are the interface's and the method is plainly local.
+// unless they are shared lines and the method takes no context, as a remote call would.
 func (c *wrapperChecker) checkInfallible(m *model.Method, member *member, kind directive.Kind, covered bool) {
 	if !covered {
 		return
 	}
-	own := false
-	for _, l := range member.lines(kind) {
+	own, lines := false, member.lines(kind)
+	for _, l := range lines {
 		if !l.shared && l.Word("off") == nil {
 			own = true
 			c.errorf(l.Pos, "%s cannot be retried or refused, as its last result is not error; add an error result, or remove this line", m.Name)
 		}
 	}
 	if !own && m.HasContext() {
-		c.errorf(c.position(member), "%[1]s takes a context but its last result is not error, so it would escape the %[2]s lines; "+
-			"add an error result, or write //%[2]s:for=%[1]s off above the interface", m.Name, kind)
+		c.errorf(c.position(member), "%s takes a context but its last result is not error, so it would escape the %s lines; add an error result, or %s",
+			m.Name, kind, c.remedy(lines[len(lines)-1], m.Name, "off"))
 	}
 }
 
-// resultStruct names the type for several results. Only if users see it must it
-// have a name they can predict.
+// resultStruct names the type for several results. Users see it only through async
+// or durable; otherwise it is unexported, under any name that is free.
 func (c *wrapperChecker) resultStruct(m *model.Method, pos token.Pos) string {
-	name := c.Interface.Name() + model.Title(m.Name) + "Result"
+	name := c.Stem + model.Title(m.Name) + "Result"
 	if !m.Async && m.Durable == nil {
 		name = model.Unique(model.Untitle(name), func(name string) bool { return c.declared(name) || c.isTypeParam(name) })
 	}

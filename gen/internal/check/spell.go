@@ -10,10 +10,12 @@ import (
 	"strings"
 )
 
+// A foreignError is about a type that another package keeps to itself.
+type foreignError struct{ error }
+
 // spellable says why generated code could not write t, the type of the
 // declaration at pos.
 func (c *wrapperChecker) spellable(t types.Type, pos token.Pos) error {
-	const remedy = "declare the methods you need instead of embedding, with types that this package can name"
 	if isBasic(types.Invalid)(t) {
 		return fmt.Errorf("a type %w", c.unresolved(pos))
 	}
@@ -22,14 +24,14 @@ func (c *wrapperChecker) spellable(t types.Type, pos token.Pos) error {
 	}
 	if name := typeName(t); name != nil {
 		if err := c.reachable(name); err != nil && name.Pkg() != nil && name.Pkg() != c.pkg {
-			return fmt.Errorf("%w; %s", err, remedy)
+			return foreignError{err}
 		} else if err != nil {
 			return err
 		}
 	}
 	for part, holder := range parts(t) {
 		if holder != nil && !holder.Exported() && holder.Pkg() != c.pkg {
-			return fmt.Errorf("%s has the unexported %s of package %s; %s", c.show(t), holder.Name(), holder.Pkg().Path(), remedy)
+			return foreignError{fmt.Errorf("%s has the unexported %s of package %s", c.show(t), holder.Name(), holder.Pkg().Path())}
 		}
 		if err := c.spellable(part, pos); err != nil {
 			return err

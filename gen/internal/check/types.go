@@ -117,13 +117,17 @@ func elementOf(t types.Type) types.Type {
 	return nil
 }
 
-// compiles has the type checker try an expression over some objects.
-func compiles(expr string, objects ...types.Object) bool {
+// evaluate has the type checker try an expression over some objects.
+func evaluate(expr string, objects ...types.Object) (types.TypeAndValue, error) {
 	pkg := types.NewPackage("trial", "trial")
 	for _, object := range objects {
 		pkg.Scope().Insert(object)
 	}
-	_, err := types.Eval(token.NewFileSet(), pkg, token.NoPos, expr)
+	return types.Eval(token.NewFileSet(), pkg, token.NoPos, expr)
+}
+
+func compiles(expr string, objects ...types.Object) bool {
+	_, err := evaluate(expr, objects...)
 	return err == nil
 }
 

@@ -32,7 +32,8 @@ func respell(text string) string {
 	}
 	rest := strings.TrimLeftFunc(trimmed, unicode.IsLetter)
 	kind := Kind(strings.ToLower(trimmed[:len(trimmed)-len(rest)]))
-	if !isBlank(text[0]) { // prose has a blank, so only without one can the prefix be a slip
+	// Prose starts with a blank. Without one, a misspelled prefix counts too.
+	if !isBlank(text[0]) {
 		kind = kindMeant(string(kind))
 	}
 	rest = strings.TrimSpace(rest)
@@ -43,6 +44,48 @@ func respell(text string) string {
 	return kind.prefix() + words
 }
 
+// reformatted returns the right spelling of what gofmt makes of a directive that
+// starts badly, as it makes "// retry:Max 3" of "//retry:Max 3", or "" for prose.
+// It suspects more than nearMiss, so it is only for places where directives belong.
+func reformatted(comment string) string {
+	prefix, text, _ := strings.Cut(strings.TrimLeft(comment, "/"+blanks), ":")
+	kind := Kind(prefix)
+	if kind != Retry && kind != Freq || strings.Trim(text, blanks) == "" {
+		return ""
+	}
+	words, prose := joinValues(kind, text[:min(len(text), MaxLength)])
+	if isBlank(text[0]) && prose { // prose has a blank after its colon
+		return ""
+	}
+	return kind.prefix() + words
+}
+
+// joinValues turns "Max 3" or "max: 3" into "max=3". It reports whether anything
+// in the text is neither one of our words nor the value of one.
+func joinValues(kind Kind, text string) (_ string, prose bool) {
+	var words []string
+	for rest := strings.Fields(text); len(rest) > 0; rest = rest[1:] {
+		word := rest[0]
+		key, value, _ := strings.Cut(strings.Replace(word, ":", "=", 1), "=")
+		key = strings.ToLower(key)
+		switch usage, known := vocabulary[kind].find(key); {
+		case !known:
+			prose = true
+		case value != "":
+			word = key + "=" + value
+		case usage.flag:
+			word = key
+		case len(rest) > 1:
+			rest = rest[1:]
+			word, prose = key+"="+rest[0], prose || !strings.ContainsAny(rest[0], "0123456789")
+		default:
+			prose = true
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " "), prose
+}
+
 func kindMeant(prefix string) Kind {
 	if prefix == "retries" || prefix == "retrygen" {
 		return Retry
@@ -51,7 +94,7 @@ func kindMeant(prefix string) Kind {
 }
 
 // readsAsWords tells "max=3 and so on" and "off" from "off by default". Without
-// a colon before it, the text has to look the part from end to end.
+// a colon before it, every word of the text has to be one of ours.
 func readsAsWords(kind Kind, text string, colon bool) bool {
 	var settings, flags, prose int
 	for offset, field := range fields(strings.ReplaceAll(strings.ToLower(text), "＝", "=")) {
@@ -73,7 +116,7 @@ func readsAsWords(kind Kind, text string, colon bool) bool {
 }
 
 // Mentioned reports whether src may hold a directive or a near miss. It is much
-// cheaper than parsing, and errs only towards true.
+// cheaper than parsing. It may say true wrongly, but never false.
 func Mentioned(src string) bool {
 	blocks := strings.Contains(src, "/*")
 	for line := range strings.Lines(src) {
@@ -87,7 +130,7 @@ func Mentioned(src string) bool {
 		for start := strings.Index(line, "//"); start >= 0; start = strings.Index(line, "//") {
 			line = strings.TrimLeft(line[start:], "/")
 			comment := "//" + strings.TrimRight(line[:min(len(line), MaxLength)], "\r\n")
-			if _, _, ok := cutPrefix(comment); ok || nearMiss(comment) != "" {
+			if _, _, ok := cutPrefix(comment); ok || nearMiss(comment) != "" || reformatted(comment) != "" {
 				return true
 			}
 		}

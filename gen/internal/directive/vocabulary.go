@@ -43,6 +43,7 @@ var vocabulary = map[Kind]dictionary{
 			{key: "budget", value: "10%"},
 			{key: "breaker", value: "5/30s"},
 			{key: "async", flag: true},
+			{key: "wrapper", value: "limited"},
 			{key: "durable", flag: true, value: "send-v1"},
 		},
 		synonyms: map[string]string{

@@ -74,7 +74,7 @@ func (w *wrapper) constructor() jen.Code {
 
 	return commentf("%s wraps next. Options can share a limiter, change the values below, and report what happens; a wrong one is an error.", w.Constructor).
 		Func().Add(w.generic(w.Constructor)).
-		Params(jen.Add(next, w.instance(w.top, w.Interface.Name())), jen.Add(opts).Op("...").Add(w.top.qual(model.WrapPath, "Option"))).
+		Params(jen.Add(next, w.nextType(w.top)), jen.Add(opts).Op("...").Add(w.top.qual(model.WrapPath, "Option"))).
 		Params(jen.Op("*").Add(w.instance(w.top, w.Name)), jen.Error()).
 		Block(body...)
 }

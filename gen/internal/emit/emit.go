@@ -3,6 +3,7 @@ package emit
 
 import (
 	"bytes"
+	"go/token"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func File(header string, file *model.File) ([]byte, error) {
 	return source.Bytes(), err
 }
 
-// A wrapper emits what one interface gives.
+// A wrapper emits what one interface or struct gives.
 type wrapper struct {
 	*model.Wrapper
 	top        *scope // for code outside function bodies
@@ -83,7 +84,11 @@ func typeParamNames(w *model.Wrapper) []string {
 }
 
 func (w *wrapper) declarations() []jen.Code {
-	decls := []jen.Code{w.structType(), w.assertion(), w.constructor()}
+	decls := []jen.Code{w.structType()}
+	if !w.Pointer {
+		decls = append(decls, w.assertion())
+	}
+	decls = append(decls, w.constructor())
 	for _, m := range w.Methods {
 		decls = append(decls, w.method(m))
 		if m.Async {
@@ -100,14 +105,29 @@ func (w *wrapper) declarations() []jen.Code {
 }
 
 func (w *wrapper) structType() jen.Code {
-	fields := []jen.Code{jen.Id(w.next).Add(w.instance(w.top, w.Interface.Name()))}
+	fields := []jen.Code{jen.Id(w.next).Add(w.nextType(w.top))}
 	for _, m := range w.Methods {
 		if m.Wrapped() {
 			fields = append(fields, jen.Id(w.fields[m]).Op("*").Add(w.top.qual(model.WrapPath, "Method")).Types(w.result(w.top, m)))
 		}
 	}
-	return commentf("%s adds retries and limits to another [%s]. Goroutines may share it.", w.Name, w.Interface.Name()).
+	wrapped := "another [" + w.Interface.Name() + "]"
+	switch {
+	case token.IsExported(w.Name) && !w.Interface.Exported():
+		wrapped = "the value that it wraps"
+	case w.Pointer:
+		wrapped = "the methods of [" + w.Interface.Name() + "]"
+	}
+	return commentf("%s adds retries and limits to %s. Goroutines may share it.", w.Name, wrapped).
 		Type().Add(w.generic(w.Name)).Struct(fields...)
+}
+
+// nextType is the type of the wrapped value.
+func (w *wrapper) nextType(s *scope) *jen.Statement {
+	if w.Pointer {
+		return jen.Op("*").Add(w.instance(s, w.Interface.Name()))
+	}
+	return w.instance(s, w.Interface.Name())
 }
 
 // assertion breaks the build when the interface changes and the output does not.
@@ -128,7 +148,7 @@ func (w *wrapper) newScope() *scope {
 	return s
 }
 
-// generic declares name with the interface's type parameters.
+// generic declares name with the wrapped type's type parameters.
 func (w *wrapper) generic(name string) *jen.Statement {
 	var params []jen.Code
 	for i, param := range w.TypeParams {

@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strconv"
 
 	"github.com/dave/jennifer/jen"
 
@@ -30,7 +29,7 @@ func (w *wrapper) newCall(m *model.Method) *call {
 	}
 	for i, p := range m.Params {
 		if p.Name == "" {
-			c.params[i] = c.variable(paramName(m, i), paramName(m, i))
+			c.params[i] = c.variable(p.Label, p.Label+"Arg")
 		}
 	}
 	if m.Context >= 0 {
@@ -39,18 +38,6 @@ func (w *wrapper) newCall(m *model.Method) *call {
 		c.ctx = c.variable("ctx", "ctx")
 	}
 	return c
-}
-
-func paramName(m *model.Method, i int) string {
-	switch {
-	case m.Params[i].Name != "":
-		return m.Params[i].Name
-	case i == m.Context:
-		return "ctx"
-	case i == m.Request:
-		return "req"
-	}
-	return "arg" + strconv.Itoa(i+1)
 }
 
 func (c *call) isVariadic(i int) bool { return c.Variadic && i == len(c.Params)-1 }
@@ -156,13 +143,13 @@ func (c *call) run(receiver jen.Code) (setup []jen.Code, method jen.Code, args [
 	var streams []jen.Code
 	for i, p := range c.Params {
 		if p.Stream {
-			streams = append(streams, c.qual(model.WrapPath, "Stream").Call(jen.Lit(paramName(c.Method, i)), jen.Op("&").Add(c.params[i])))
+			streams = append(streams, c.qual(model.WrapPath, "Stream").Call(jen.Lit(p.Label), jen.Op("&").Add(c.params[i])))
 		}
 	}
 	if streams != nil {
 		target.Dot("Streams").Custom(jen.Options{Open: "(", Close: ")", Separator: ",", Multi: len(streams) > 1}, streams...)
 	}
-	setup, charges := c.charges()
+	setup, charges := c.charges(c.Charges)
 	attempt := c.attempt(c.invoke(receiver, c.argsWith(c.ctx)))
 	return setup, target, append([]jen.Code{c.callerContext(), attempt}, charges...)
 }

@@ -106,7 +106,7 @@ func (q *queue) method(m *model.Method) jen.Code {
 			values = append(values, keyed(field, c.params[i]))
 		}
 	}
-	setup, charges := c.charges()
+	setup, charges := c.charges(c.Charges)
 	args := append([]jen.Code{c.ctx, q.instance(c.scope, m.Durable.Args).Values(values...)}, charges...)
 
 	intro := fmt.Sprintf("%s queues a call of [%s.%[1]s], which is stored by the time it returns.", m.Name, q.Name)

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"go/ast"
 	"go/build/constraint"
 	"go/parser"
@@ -30,24 +31,30 @@ const (
 type File struct {
 	Path   string
 	Syntax *ast.File
-	Decls  []*directive.Decl
-	// Problems holds the misplaced directives, and the syntax errors that may
-	// have damaged a directive or its interface.
+	Decls  []directive.Decl
+	// Problems holds the misplaced directives, or a syntax error that may have
+	// damaged a directive or its declaration.
 	Problems []directive.Problem
-	// Unit is the package that gives meaning to the file's names. It is set if
-	// the file has Decls and is not excluded.
+	// Unit is the package that gives meaning to the file's names. It is nil if the
+	// file is excluded, or no file in its role has directives.
 	Unit *Unit
 
-	role      role
-	src       []byte
-	mentioned bool // it may hold directives
+	role         role
+	src          []byte
+	mentioned    bool // it may hold directives
+	syntaxErrors []directive.Problem
+	typesByName  map[string]*ast.TypeSpec // filled on first use
 }
 
 // read returns the files at paths: those that retrygen wrote apart from the rest.
-func read(paths map[string]role) (files []*File, outputs map[string][]byte, _ error) {
+func (l *Loader) read(paths map[string]role) (files []*File, outputs map[string][]byte, _ error) {
+	overlay, err := l.overlay()
+	if err != nil {
+		return nil, nil, err
+	}
 	outputs = map[string][]byte{}
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		src, err := os.ReadFile(path)
+		src, err := os.ReadFile(cmp.Or(overlay[path], path))
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -72,19 +79,45 @@ func (f *File) parse(fset *token.FileSet) {
 	}
 	var err error
 	f.Syntax, err = parser.ParseFile(fset, f.Path, f.src, parser.ParseComments|parser.AllErrors|parser.SkipObjectResolution)
+	list, _ := err.(scanner.ErrorList) //nolint:errorlint // ParseFile documents this type
+	for _, e := range list {
+		f.syntaxErrors = append(f.syntaxErrors, directive.Problem{Pos: f.Syntax.FileStart + token.Pos(e.Pos.Offset), Message: "syntax error: " + e.Msg})
+	}
 	if !f.mentioned {
 		return
 	}
 	f.Decls, f.Problems = directive.Scan(f.Syntax)
-	list, _ := err.(scanner.ErrorList) //nolint:errorlint // ParseFile documents this type
-	for _, e := range list {
-		pos := f.Syntax.FileStart + token.Pos(e.Pos.Offset)
-		inside := func(d *directive.Decl) bool { return d.Spec.Pos() <= pos && pos <= d.Spec.End() }
-		if f.Problems != nil || !f.Syntax.Package.IsValid() || slices.ContainsFunc(f.Decls, inside) {
-			f.Decls, f.Problems = nil, []directive.Problem{{Pos: pos, Message: "syntax error: " + e.Msg}}
-			return
+	// A syntax error can make a well-placed directive look misplaced.
+	if f.syntaxErrors != nil && (f.Problems != nil || !f.Syntax.Package.IsValid()) {
+		f.Decls, f.Problems = nil, f.syntaxErrors[:1:1]
+	}
+}
+
+// SyntaxError returns the first syntax error inside a node of the file.
+func (f *File) SyntaxError(node ast.Node) (directive.Problem, bool) {
+	for _, problem := range f.syntaxErrors {
+		if node.Pos() <= problem.Pos && problem.Pos <= node.End() {
+			return problem, true
 		}
 	}
+	return directive.Problem{}, false
+}
+
+// Types lists the file's package-level types.
+func (f *File) Types() (specs []*ast.TypeSpec) {
+	for _, decl := range f.Syntax.Decls {
+		if group, ok := decl.(*ast.GenDecl); ok && group.Tok == token.TYPE {
+			for _, spec := range group.Specs {
+				specs = append(specs, spec.(*ast.TypeSpec))
+			}
+		}
+	}
+	return specs
+}
+
+// DeclaresMatch reports whether the name of one of the file's types fits a pattern.
+func (f *File) DeclaresMatch(pattern string) bool {
+	return slices.ContainsFunc(f.Types(), func(spec *ast.TypeSpec) bool { return directive.Matches(pattern, spec.Name.Name) })
 }
 
 // Constraint returns the expression of the //go:build line that the file's
@@ -137,7 +170,7 @@ func (f *File) imports() (paths []string) {
 // that they load with the imports. A wrong guess costs only time.
 func (f *File) namedPackages() (paths []string) {
 	for _, decl := range f.Decls {
-		for _, line := range decl.AllLines() {
+		for _, line := range decl.Lines {
 			for _, word := range line.Words {
 				items, _ := directive.List(word.Value)
 				for _, item := range items {
@@ -163,7 +196,7 @@ func (f *File) declared() (names []*ast.Ident) {
 		case *ast.FuncDecl:
 			if decl.Recv == nil {
 				names = append(names, decl.Name)
-			} else if receiver := receiverType(decl.Recv); receiver != "" {
+			} else if receiver := directive.Receiver(decl); receiver != "" {
 				names = append(names, &ast.Ident{NamePos: decl.Name.Pos(), Name: receiver + "." + decl.Name.Name})
 			}
 		case *ast.GenDecl:
@@ -178,16 +211,4 @@ func (f *File) declared() (names []*ast.Ident) {
 		}
 	}
 	return names
-}
-
-// receiverType returns the T of "(t *T[P])".
-func receiverType(receiver *ast.FieldList) string {
-	for _, field := range receiver.List {
-		for node := range ast.Preorder(field.Type) {
-			if name, ok := node.(*ast.Ident); ok {
-				return name.Name
-			}
-		}
-	}
-	return ""
 }

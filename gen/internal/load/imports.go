@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/mod/module"
 	"golang.org/x/tools/go/gcexportdata"
-	"golang.org/x/tools/go/packages"
 )
 
 // isImportPath refuses what the go command would read as a pattern or a file.
@@ -29,14 +28,9 @@ func (l *Loader) fetch(paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	pkgs, err := packages.Load(&packages.Config{
-		Mode:       packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile,
-		Context:    l.ctx,
-		Dir:        l.dir,
-		BuildFlags: l.flags,
-	}, paths...)
-	for pkg := range packages.Postorder(pkgs) {
-		l.metadata[pkg.PkgPath] = pkg
+	listings, err := l.goList(paths, "-export", "-deps", "-buildvcs=false", "-pgo=off", "-json=Dir,ImportPath,Export,GoFiles,CgoFiles,Imports,Error")
+	for _, found := range listings {
+		l.metadata[found.ImportPath] = found
 	}
 	return err
 }
@@ -53,16 +47,16 @@ func (l *Loader) importPackage(path string) (*types.Package, error) {
 	switch {
 	case meta == nil:
 		return nil, fmt.Errorf("%q is not an import path", path)
-	case meta.ExportFile != "":
+	case meta.Export != "":
 		return l.readExportData(meta)
-	case len(meta.GoFiles) == 0 && len(meta.Errors) > 0:
-		return nil, errors.New(strings.Join(strings.Fields(meta.Errors[0].Msg), " "))
+	case len(meta.roles()) == 0 && meta.Error != nil:
+		return nil, errors.New(strings.Join(strings.Fields(meta.Error.Err), " "))
 	case l.checking[path]:
 		return nil, errors.New("import cycle")
 	}
 	// It does not compile, perhaps only for want of its own generated code.
 	l.checking[path] = true
-	files, err := dependencyFiles(meta)
+	files, _, err := l.read(meta.roles())
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +64,8 @@ func (l *Loader) importPackage(path string) (*types.Package, error) {
 	return l.imported[path], nil
 }
 
-func (l *Loader) readExportData(meta *packages.Package) (*types.Package, error) {
-	file, err := os.Open(meta.ExportFile)
+func (l *Loader) readExportData(meta *listing) (*types.Package, error) {
+	file, err := os.Open(meta.Export)
 	if err != nil {
 		return nil, err
 	}
@@ -80,31 +74,24 @@ func (l *Loader) readExportData(meta *packages.Package) (*types.Package, error) 
 	if err != nil {
 		return nil, err
 	}
-	return gcexportdata.Read(data, l.Fset, l.imported, meta.PkgPath)
-}
-
-func dependencyFiles(meta *packages.Package) ([]*File, error) {
-	paths := map[string]role{}
-	for _, path := range meta.GoFiles {
-		paths[path] = built
-	}
-	files, _, err := read(paths)
-	return files, err
+	return gcexportdata.Read(data, l.Fset, l.imported, meta.ImportPath)
 }
 
 // Imports reports whether the dependency at from imports to, directly or not.
 func (l *Loader) Imports(from, to string) bool {
-	if meta := l.metadata[from]; meta != nil && l.metadata[to] != nil {
-		for pkg := range packages.Postorder([]*packages.Package{meta}) {
-			if pkg.PkgPath == to {
-				return true
-			}
+	seen := map[string]bool{}
+	var reaches func(path string) bool
+	reaches = func(path string) bool {
+		if seen[path] || l.metadata[path] == nil {
+			return false
 		}
+		seen[path] = true
+		return path == to || slices.ContainsFunc(l.metadata[path].Imports, reaches)
 	}
-	return false
+	return l.metadata[to] != nil && reaches(from)
 }
 
-// UnitOf returns the unit of any loaded package, which is how an interface from
+// UnitOf returns the unit of any loaded package, which is how a type from
 // export data finds its directives.
 func (l *Loader) UnitOf(pkg *types.Package) (*Unit, error) {
 	if unit := l.units[pkg]; unit != nil {
@@ -114,7 +101,7 @@ func (l *Loader) UnitOf(pkg *types.Package) (*Unit, error) {
 	if _, err := l.importPackage(pkg.Path()); err != nil {
 		return nil, err
 	}
-	files, err := dependencyFiles(l.metadata[pkg.Path()])
+	files, _, err := l.read(l.metadata[pkg.Path()].roles())
 	if err != nil {
 		return nil, err
 	}

@@ -8,40 +8,51 @@ import (
 	"fmt"
 	"go/version"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// A listing is the go command's account of one directory.
+// A listing is the go command's account of one package.
 type listing struct {
-	Dir, ImportPath                                              string
+	Dir, ImportPath, Export                                      string
 	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles, IgnoredGoFiles []string
-	InvalidGoFiles                                               []string
+	InvalidGoFiles, Imports                                      []string
 	Module                                                       *struct{ Main bool }
 	Error                                                        *struct{ Err string }
 }
 
-// list resolves patterns to files and no further. go/packages would go on to
-// compile these packages, their old output and the runtime which that imports.
-func (l *Loader) list(patterns []string) ([]listing, error) {
-	const fields = "Dir,ImportPath,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,InvalidGoFiles,Module,Error"
-	out, err := goCommand(l.ctx, l.dir, slices.Concat([]string{"list", "-e", "-find", "-json=" + fields}, l.flags, []string{"--"}, patterns)...)
+// goList runs go list. Unlike go/packages it is one process, it compiles only when
+// told to, and no gopackagesdriver on the PATH can take its place.
+func (l *Loader) goList(patterns []string, flags ...string) (listings []*listing, _ error) {
+	out, err := goCommand(l.ctx, l.dir, slices.Concat([]string{"list", "-e"}, flags, l.flags, []string{"--"}, patterns)...)
 	if err != nil {
 		return nil, err
 	}
-	var listings []listing
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
-		var found listing
-		if err := decoder.Decode(&found); err != nil {
+		found := new(listing)
+		if err := decoder.Decode(found); err != nil {
 			return nil, fmt.Errorf("reading the output of go list: %w", err)
 		}
+		listings = append(listings, found)
+	}
+	return listings, nil
+}
+
+// list resolves patterns to files and no further, so that neither these packages
+// nor their old output need compile.
+func (l *Loader) list(patterns []string) ([]*listing, error) {
+	listings, err := l.goList(patterns, "-find", "-json=Dir,ImportPath,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,InvalidGoFiles,Module,Error")
+	if err != nil {
+		return nil, err
+	}
+	for _, found := range listings {
 		if found.ImportPath == "command-line-arguments" {
 			return nil, errors.New("name packages, such as . or ./..., not files")
 		}
 		if found.Error != nil && len(found.roles()) == 0 {
 			return nil, errors.New(found.Error.Err)
 		}
-		listings = append(listings, found)
 	}
 	if listings == nil {
 		return nil, fmt.Errorf("no packages match %s", strings.Join(patterns, " "))
@@ -49,11 +60,12 @@ func (l *Loader) list(patterns []string) ([]listing, error) {
 	return listings, nil
 }
 
-func (l listing) roles() map[string]role {
+// roles gives the role of each file, by its path.
+func (l *listing) roles() map[string]role {
 	roles := map[string]role{}
 	assign := func(r role, names []string) {
 		for _, name := range names {
-			roles[name] = r
+			roles[filepath.Join(l.Dir, name)] = r
 		}
 	}
 	assign(built, l.InvalidGoFiles) // first, as it overlaps the others

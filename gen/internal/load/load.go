@@ -9,8 +9,9 @@ import (
 	"go/types"
 	"path/filepath"
 	"slices"
+	"sync"
 
-	"golang.org/x/tools/go/packages"
+	"github.com/retrygen/retrygen/gen/internal/directive"
 )
 
 // A Loader holds everything read in one run. It is for one goroutine.
@@ -20,7 +21,8 @@ type Loader struct {
 	ctx      context.Context
 	dir      string
 	flags    []string
-	metadata map[string]*packages.Package
+	overlay  func() (map[string]string, error)
+	metadata map[string]*listing
 	imported map[string]*types.Package
 	checking map[string]bool // breaks import cycles
 	units    map[*types.Package]*Unit
@@ -42,11 +44,12 @@ func New(ctx context.Context, dir, tags string) *Loader {
 		Fset:     token.NewFileSet(),
 		ctx:      ctx,
 		dir:      dir,
-		metadata: map[string]*packages.Package{},
+		metadata: map[string]*listing{},
 		imported: map[string]*types.Package{"unsafe": types.Unsafe},
 		checking: map[string]bool{},
 		units:    map[*types.Package]*Unit{},
 	}
+	l.overlay = sync.OnceValues(l.readOverlay)
 	if tags != "" {
 		l.flags = []string{"-tags=" + tags}
 	}
@@ -55,6 +58,7 @@ func New(ctx context.Context, dir, tags string) *Loader {
 
 // Load returns the packages that match patterns.
 func (l *Loader) Load(patterns []string) ([]*Package, error) {
+	go l.overlay() //nolint:errcheck // it runs beside go list, and read gets its result
 	listings, err := l.list(patterns)
 	if err != nil {
 		return nil, err
@@ -79,12 +83,8 @@ func (l *Loader) Load(patterns []string) ([]*Package, error) {
 	return pkgs, nil
 }
 
-func (l *Loader) readPackage(found listing) (*Package, error) {
-	paths := map[string]role{}
-	for name, role := range found.roles() {
-		paths[filepath.Join(found.Dir, name)] = role
-	}
-	files, outputs, err := read(paths)
+func (l *Loader) readPackage(found *listing) (*Package, error) {
+	files, outputs, err := l.read(found.roles())
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +99,24 @@ func (l *Loader) readPackage(found listing) (*Package, error) {
 		}
 	}
 	return &Package{Files: files, Outputs: outputs, Dependency: found.Module != nil && !found.Module.Main, path: found.ImportPath}, nil
+}
+
+// Skips reports whether build constraints keep this run from generating for f: they
+// exclude directives that concern one of its types, or f itself while some do.
+func (p *Package) Skips(f *File) bool {
+	concerns := func(decl directive.Decl) bool {
+		if decl.Type != "" {
+			return f.DeclaresMatch(decl.Type)
+		}
+		return slices.ContainsFunc(decl.Lines, func(line *directive.Line) bool {
+			patterns, _ := directive.Patterns(line)
+			return slices.ContainsFunc(patterns, func(p directive.Pattern) bool { return f.DeclaresMatch(p.Type) })
+		})
+	}
+	return slices.ContainsFunc(p.Files, func(other *File) bool {
+		return (f.Excluded() || other.Excluded()) && other.Decls != nil &&
+			other.Syntax.Name.Name == f.Syntax.Name.Name && slices.ContainsFunc(other.Decls, concerns)
+	})
 }
 
 // with returns the files that have one of the roles.
@@ -125,7 +143,7 @@ func (p *Package) imports() (paths []string) {
 	return slices.DeleteFunc(paths, func(path string) bool { return path == p.path })
 }
 
-// checkPackage sets the Unit of annotated files. Tests get units of their own,
+// checkPackage sets the Unit of the files. Tests get units of their own,
 // so that no other output comes to depend on what a test declares.
 func (l *Loader) checkPackage(p *Package) {
 	assign := func(r role, unit *Unit) {

@@ -30,18 +30,28 @@ func (u *Unit) writtenOrigin(name *types.TypeName) types.Type {
 	return types.NewNamed(types.NewTypeName(token.NoPos, u.Types, origin, nil), name.Type().Underlying(), nil)
 }
 
+// findType starts with the file that export data names, so as to parse no other.
+// A //line comment may have made that name wrong.
 func (u *Unit) findType(name *types.TypeName) (*ast.File, *ast.TypeSpec) {
 	files, home := u.sources, filepath.Base(u.loader.Fset.Position(name.Pos()).Filename)
 	if i := slices.IndexFunc(files, func(f *File) bool { return filepath.Base(f.Path) == home }); i >= 0 {
-		files = files[i : i+1]
+		files = slices.Concat(files[i:], files[:i])
 	}
 	for _, f := range files {
-		f.parse(u.loader.Fset)
-		for _, spec := range typeSpecs(f.Syntax) {
-			if spec.Name.Name == name.Name() {
-				return f.Syntax, spec
-			}
+		if spec := f.typeNamed(u.loader.Fset, name.Name()); spec != nil {
+			return f.Syntax, spec
 		}
 	}
 	return nil, nil
+}
+
+func (f *File) typeNamed(fset *token.FileSet, name string) *ast.TypeSpec {
+	if f.typesByName == nil {
+		f.parse(fset)
+		f.typesByName = map[string]*ast.TypeSpec{}
+		for _, spec := range f.Types() {
+			f.typesByName[spec.Name.Name] = spec
+		}
+	}
+	return f.typesByName[name]
 }

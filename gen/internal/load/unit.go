@@ -5,7 +5,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"path/filepath"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 )
@@ -19,10 +18,10 @@ type Unit struct {
 	tested     *types.Package // for an external test, the package with its test files
 	neighbours []*File        // every file of the directory
 	sources    []*File        // if it came from export data; parsed on demand
-	decls      map[string]Annotation
-	methods    map[place]Annotation
+	onPackage  []Annotation
+	decls      map[directive.Target]Annotation
 	origins    map[string]types.Type           // B, for "type A B"
-	docs       map[token.Pos]*ast.CommentGroup // of interface methods, by their names
+	docs       map[token.Pos]*ast.CommentGroup // of methods, by the positions of their names
 }
 
 // An Annotation is some directives and the file that holds them.
@@ -32,26 +31,16 @@ type Annotation struct {
 	Unit  *Unit
 }
 
-// A place identifies a method with what export data keeps of its position.
-type place struct {
-	file, method string
-	line         int
-}
-
-func (l *Loader) placeOf(method string, pos token.Pos) place {
-	position := l.Fset.Position(pos)
-	return place{filepath.Base(position.Filename), method, position.Line}
-}
-
 func (l *Loader) newUnit(pkg *types.Package, files []*File) *Unit {
-	u := &Unit{Types: pkg, loader: l, decls: map[string]Annotation{}, methods: map[place]Annotation{}}
+	u := &Unit{Types: pkg, loader: l, decls: map[directive.Target]Annotation{}}
 	l.units[pkg] = u
 	for _, f := range files {
 		f.parse(l.Fset)
 		for _, decl := range f.Decls {
-			u.decls[decl.Spec.Name.Name] = Annotation{decl.Lines, f.Syntax, u}
-			for _, m := range decl.Methods {
-				u.methods[l.placeOf(m.Name.Name, m.Name.Pos())] = Annotation{m.Lines, f.Syntax, u}
+			if a := (Annotation{decl.Lines, f.Syntax, u}); decl.Type == "" {
+				u.onPackage = append(u.onPackage, a)
+			} else {
+				u.decls[decl.Target] = a
 			}
 		}
 	}
@@ -82,24 +71,17 @@ func (l *Loader) check(path string, files []*File, tested *types.Package) *Unit 
 	_ = types.NewChecker(config, l.Fset, u.Types, info).Files(syntax) // the errors are in u.Errors
 
 	u.origins, u.docs = map[string]types.Type{}, map[token.Pos]*ast.CommentGroup{}
-	for _, file := range syntax {
-		for _, spec := range typeSpecs(file) {
+	for _, f := range files {
+		for _, spec := range f.Types() {
 			u.noteType(spec, info)
 		}
-	}
-	return u
-}
-
-// typeSpecs lists a file's package-level types.
-func typeSpecs(file *ast.File) (specs []*ast.TypeSpec) {
-	for _, decl := range file.Decls {
-		if group, ok := decl.(*ast.GenDecl); ok && group.Tok == token.TYPE {
-			for _, spec := range group.Specs {
-				specs = append(specs, spec.(*ast.TypeSpec))
+		for _, decl := range f.Syntax.Decls {
+			if method, ok := decl.(*ast.FuncDecl); ok {
+				u.docs[method.Name.Pos()] = method.Doc
 			}
 		}
 	}
-	return specs
+	return u
 }
 
 func (u *Unit) noteType(spec *ast.TypeSpec, info *types.Info) {
@@ -111,7 +93,7 @@ func (u *Unit) noteType(spec *ast.TypeSpec, info *types.Info) {
 	}
 }
 
-// Doc returns the prose above an interface method that this unit's source declares.
+// Doc returns the prose above a method that this unit's source declares.
 func (u *Unit) Doc(method *types.Func) string { return u.docs[method.Pos()].Text() }
 
 // Import implements [types.Importer].
@@ -125,13 +107,13 @@ func (u *Unit) Import(path string) (*types.Package, error) {
 	return u.loader.importPackage(path)
 }
 
-// OnType returns the directives above a type of this unit.
-func (u *Unit) OnType(name *types.TypeName) Annotation { return u.decls[name.Name()] }
+// On returns the directives above a type or a method of this unit. It goes by name,
+// as the positions in export data are unreliable: cgo and //line change them, and
+// they stop at line 65,536.
+func (u *Unit) On(target directive.Target) Annotation { return u.decls[target] }
 
-// OnMethod returns the directives above an interface method of this unit.
-func (u *Unit) OnMethod(method *types.Func) Annotation {
-	return u.methods[u.loader.placeOf(method.Name(), method.Pos())]
-}
+// OnPackage returns the directives above each of the unit's package clauses.
+func (u *Unit) OnPackage() []Annotation { return u.onPackage }
 
 // Definition returns the type on the right of a type's declaration.
 func (u *Unit) Definition(name *types.TypeName) types.Type {

@@ -23,9 +23,11 @@ type File struct {
 	Wrappers   []*Wrapper
 }
 
-// A Wrapper is what one interface gives.
+// A Wrapper is what one interface or struct gives.
 type Wrapper struct {
 	Interface         *types.TypeName
+	Pointer           bool   // it is a struct, which is wrapped through a pointer
+	Stem              string // what the names of the pool, the queue and their types start with
 	TypeParams        []*types.TypeParam
 	Name, Constructor string
 	Queue             *Queue // nil unless a method is durable
@@ -64,42 +66,7 @@ func (m *Method) AsyncName() string { return m.Name + "Async" }
 // A Param is a parameter. A variadic one has a slice type.
 type Param struct {
 	Name   string // "" if it has none, or is blank
+	Label  string // Name, or else one that suits the documentation
 	Type   types.Type
 	Stream bool // it may hold something that an attempt uses up
 }
-
-// A Charge is what one method's calls ask of a rule.
-type Charge struct {
-	Rule *Rule
-	Key  []Operand
-	Cost *Operand // nil for 1
-}
-
-// An Operand is a key's or a cost's value.
-type Operand struct {
-	Form   Form
-	Number int          // for Constant
-	Func   types.Object // for FromContext
-	Param  int          // for the other forms, with Path
-	Path   string       // such as ".User.ID"
-	Deref  bool         // Path ends in a pointer
-	Guards []string     // paths that must not be nil, outermost first
-}
-
-// A Form says how an operand becomes a string or a number.
-type Form int
-
-// The forms.
-const (
-	AsIs Form = iota
-	Constant
-	FromContext
-	Length
-	NamedString
-	Int
-	Int64
-	Signed
-	Unsigned
-	Bool
-	NamedBool
-)

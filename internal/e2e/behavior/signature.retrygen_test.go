@@ -80,9 +80,9 @@ func (w *SignaturesWrapper) Spread(ctx context.Context, args ...any) error {
 
 // Unnamed is retried up to 2 times on a connect error, 502 or a server's wait
 // hint, with no wait. A call's attempts share an idempotency key.
-func (w *SignaturesWrapper) Unnamed(ctx context.Context, arg2 string, arg3 string) error {
+func (w *SignaturesWrapper) Unnamed(ctx context.Context, s string, s2 string) error {
 	_, err := w.unnamed.Call(ctx, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, w.next.Unnamed(ctx, arg2, arg3)
+		return struct{}{}, w.next.Unnamed(ctx, s, s2)
 	})
 	return err
 }

@@ -297,13 +297,13 @@ func NewOddWrapper[_T any, P interface{ *int | *string }, S ~[]E, E any, context
 
 // Get is retried once on a connect error, 502 or a server's wait hint, with no
 // wait.
-func (w *OddWrapper[_T, P, S, E, context]) Get(arg1 P, arg2 S, arg3 context) (E, error) {
+func (w *OddWrapper[_T, P, S, E, context]) Get(p P, s S, contextArg context) (E, error) {
 	return w.get.Streams(
-		wrap.Stream("arg1", &arg1),
-		wrap.Stream("arg2", &arg2),
-		wrap.Stream("arg3", &arg3),
+		wrap.Stream("p", &p),
+		wrap.Stream("s", &s),
+		wrap.Stream("context", &contextArg),
 	).Call(contextpkg.Background(), func(contextpkg.Context) (E, error) {
-		return w.next.Get(arg1, arg2, arg3)
+		return w.next.Get(p, s, contextArg)
 	})
 }
 

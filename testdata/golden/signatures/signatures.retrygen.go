@@ -91,18 +91,18 @@ func (w *ClientWrapper) NoContext(id string) (int, error) {
 
 // Unnamed is retried once on a connect error, 502 or a server's wait hint, with
 // no wait.
-func (w *ClientWrapper) Unnamed(ctx context.Context, arg2 string, arg3 int) error {
+func (w *ClientWrapper) Unnamed(ctx context.Context, s string, n int) error {
 	_, err := w.unnamed.Call(ctx, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, w.next.Unnamed(ctx, arg2, arg3)
+		return struct{}{}, w.next.Unnamed(ctx, s, n)
 	})
 	return err
 }
 
 // Blank is retried once on a connect error, 502 or a server's wait hint, with
 // no wait.
-func (w *ClientWrapper) Blank(ctx context.Context, arg2 string) error {
+func (w *ClientWrapper) Blank(ctx context.Context, s string) error {
 	_, err := w.blank.Call(ctx, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, w.next.Blank(ctx, arg2)
+		return struct{}{}, w.next.Blank(ctx, s)
 	})
 	return err
 }
@@ -189,8 +189,8 @@ func (w *ClientWrapper) Reset() {
 }
 
 // Serve is passed through, with no retry and no limit.
-func (w *ClientWrapper) Serve(arg1 http.ResponseWriter, req *http.Request) {
-	w.next.Serve(arg1, wrap.Request(wrap.Pass(wrap.Context(req)), req))
+func (w *ClientWrapper) Serve(responseWriter http.ResponseWriter, req *http.Request) {
+	w.next.Serve(responseWriter, wrap.Request(wrap.Pass(wrap.Context(req)), req))
 }
 
 // Watch is passed through, with no retry and no limit.

@@ -314,9 +314,9 @@ func (w *VariadicsWrapper) Open(sources ...func() io.Reader) error {
 
 // Call is retried once on a connect error, 502 or a server's wait hint, with no
 // wait.
-func (w *VariadicsWrapper) Call(arg1 ...CallOption) error {
+func (w *VariadicsWrapper) Call(callOptionList ...CallOption) error {
 	_, err := w.call.Call(context.Background(), func(context.Context) (struct{}, error) {
-		return struct{}{}, w.next.Call(arg1...)
+		return struct{}{}, w.next.Call(callOptionList...)
 	})
 	return err
 }

@@ -45,13 +45,13 @@ func (w *APIWrapper) Unexported() (secret, error) {
 }
 
 // Internal is passed through, with no retry and no limit.
-func (w *APIWrapper) Internal(arg1 impl.Token) error {
-	return w.next.Internal(arg1)
+func (w *APIWrapper) Internal(token impl.Token) error {
+	return w.next.Internal(token)
 }
 
 // Literal is passed through, with no retry and no limit.
-func (w *APIWrapper) Literal(arg1 struct{ hidden int }) error {
-	return w.next.Literal(arg1)
+func (w *APIWrapper) Literal(value struct{ hidden int }) error {
+	return w.next.Literal(value)
 }
 
 // Busy is retried once on isBusy, with no wait.

@@ -1,0 +1,196 @@
+package check
+
+import (
+	"fmt"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/retrygen/retrygen/gen/internal/directive"
+	"github.com/retrygen/retrygen/gen/internal/load"
+)
+
+// A packageLine is a directive above a package clause.
+type packageLine struct {
+	*directive.Line
+	scope    load.Annotation // with this line alone
+	id       string
+	order    int
+	patterns []*pattern
+	err      error // of its for=
+}
+
+// A pattern is one item of a package line's for=, and what it has matched so far.
+type pattern struct {
+	directive.Pattern
+	line                       *packageLine
+	types                      []*types.TypeName
+	matchesAny, matchesFailing bool
+}
+
+// packageLines holds the lines of one unit. Patterns that spell a type's name out are
+// indexed by it, as a package may have one for each of its types.
+type packageLines struct {
+	all       []*packageLine
+	byType    map[string][]*pattern
+	wildcards []*pattern
+}
+
+func (c *checker) packageLinesOf(unit *load.Unit) *packageLines {
+	if lines := c.packages[unit]; lines != nil {
+		return lines
+	}
+	lines := &packageLines{byType: map[string][]*pattern{}}
+	c.packages[unit] = lines
+	for _, scope := range unit.OnPackage() {
+		for i, parsed := range scope.Lines {
+			l := &packageLine{Line: parsed, scope: scope, order: len(lines.all)}
+			l.scope.Lines = scope.Lines[i : i+1]
+			l.id = fmt.Sprintf("%s/%s#%d", unit.Types.Path(), filepath.Base(c.loader.Fset.File(parsed.Pos).Name()), i+1)
+			lines.add(l)
+		}
+	}
+	return lines
+}
+
+func (p *packageLines) add(l *packageLine) {
+	var patterns []directive.Pattern
+	patterns, l.err = directive.Patterns(l.Line)
+	for _, parsed := range patterns {
+		added := &pattern{Pattern: parsed, line: l}
+		if l.patterns = append(l.patterns, added); token.IsIdentifier(parsed.Type) {
+			p.byType[parsed.Type] = append(p.byType[parsed.Type], added)
+		} else {
+			p.wildcards = append(p.wildcards, added)
+		}
+	}
+	p.all = append(p.all, l)
+}
+
+// patternsNaming returns the patterns whose first part fits an interface or a struct,
+// in the order of their lines. The lines of test files cover the types of test files
+// and no others, so that a fake in a test gets no wrapper by accident.
+func (c *checker) patternsNaming(unit *load.Unit, name *types.TypeName) []*pattern {
+	lines := c.packageLinesOf(unit)
+	if lines.all == nil || !wrappable(name.Type()) {
+		return nil
+	}
+	inTest := func(pos token.Pos) bool {
+		return pos.IsValid() && strings.HasSuffix(c.loader.Fset.File(pos).Name(), "_test.go")
+	}
+	patterns := slices.DeleteFunc(slices.Concat(lines.byType[name.Name()], lines.wildcards), func(p *pattern) bool {
+		return !directive.Matches(p.Type, name.Name()) || inTest(p.line.Pos) != inTest(name.Pos())
+	})
+	slices.SortStableFunc(patterns, func(a, b *pattern) int { return a.line.order - b.line.order })
+	return patterns
+}
+
+// coveredByPackage reports whether the package's lines call for a wrapper of a type:
+// one of them covers a method that can fail, and no later one of its kind says off.
+func (c *fileChecker) coveredByPackage(name *types.TypeName) (covered bool) {
+	patterns := c.patternsNaming(c.unit, name)
+	if patterns == nil {
+		return false
+	}
+	for _, p := range patterns {
+		p.types = append(p.types, name)
+	}
+	for _, method := range methodsOf(name) {
+		fails, governed := returnsError(method.Signature()), map[directive.Kind]bool{}
+		for _, p := range patterns {
+			if !directive.Matches(p.Method, method.Name()) {
+				continue
+			}
+			p.matchesAny, p.matchesFailing = true, p.matchesFailing || fails
+			if off := p.line.Word("off"); off == nil || off.Value == "" {
+				governed[p.line.Kind] = off == nil
+			}
+		}
+		covered = covered || fails && (governed[directive.Retry] || governed[directive.Freq])
+	}
+	return covered
+}
+
+// coverFromPackage gives members the lines of their type's package, and returns those.
+func (c *wrapperChecker) coverFromPackage(unit *load.Unit, name *types.TypeName, members []*member) (lines []*line) {
+	patterns := c.patternsNaming(unit, name)
+	for len(patterns) > 0 {
+		source, n := patterns[0].line, 1
+		for n < len(patterns) && patterns[n].line == source {
+			n++
+		}
+		for _, m := range members {
+			if !slices.ContainsFunc(patterns[:n], func(p *pattern) bool { return directive.Matches(p.Method, m.Name()) }) {
+				continue
+			}
+			l := c.packageLine(source)
+			if !slices.Contains(m.shared, l) { // it may cover the type that m is embedded from, too
+				m.cover(l)
+			}
+			lines = append(lines, l)
+		}
+		patterns = patterns[n:]
+	}
+	return slices.Compact(lines)
+}
+
+// packageLine checks a package's line for this wrapper, once.
+func (c *wrapperChecker) packageLine(source *packageLine) *line {
+	if c.fromPackage[source] == nil {
+		l := c.linesOf(source.scope, directive.Target{})[0]
+		l.id, l.order, c.fromPackage[source] = source.id, source.order, l
+	}
+	return c.fromPackage[source]
+}
+
+// checkPackageLines judges the lines above a file's package clause, after every type
+// has been matched against them.
+func (c *fileChecker) checkPackageLines(f *load.File, neighbours []*load.File) {
+	for _, l := range c.packageLinesOf(c.unit).all {
+		if l.scope.File != f.Syntax {
+			continue
+		}
+		word := l.Word("for")
+		c.newWrapperChecker(nil).packageLine(l)
+		switch {
+		case l.err != nil && word != nil:
+			c.errorf(word.Pos, "%v", l.err)
+		case l.err != nil && l.Problems == nil:
+			c.errorf(l.Pos, "%v", l.err)
+		}
+		for _, p := range l.patterns {
+			if err := c.checkPattern(p, neighbours); err != nil {
+				c.refuse(word, err)
+			}
+		}
+	}
+}
+
+func (c *fileChecker) checkPattern(p *pattern, neighbours []*load.File) error {
+	inOtherBuild := func(f *load.File) bool { return f.Excluded() && f.DeclaresMatch(p.Type) }
+	var names []string
+	switch {
+	case p.matchesFailing, p.matchesAny && p.line.Word("off") != nil, slices.ContainsFunc(neighbours, inOtherBuild):
+		return nil
+	case p.matchesAny:
+		return errCannotFail(p.String())
+	case p.types != nil:
+		for _, name := range p.types {
+			for _, method := range methodsOf(name) {
+				names = append(names, method.Name())
+			}
+		}
+		return fmt.Errorf("%s matches no method; %s", p, suggest(p.Method, names, p.Type+" has"))
+	}
+	for _, name := range c.pkg.Scope().Names() {
+		if t, ok := c.pkg.Scope().Lookup(name).(*types.TypeName); ok && wrappable(t.Type()) && len(methodsOf(t)) > 0 {
+			if directive.Matches(p.Type, name) {
+				return fmt.Errorf("%s cannot cover %s, as only one of the two is in a test file; move the line to a file like the type's", p, name)
+			}
+			names = append(names, name)
+		}
+	}
+	return fmt.Errorf("%s matches no interface or struct; %s", p, suggest(p.Type, names, "the package has"))
+}

@@ -1,0 +1,219 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/retrygen/retrygen/gen/internal/directive"
+	"github.com/retrygen/retrygen/gen/internal/load"
+	"github.com/retrygen/retrygen/gen/internal/model"
+)
+
+// A wrapperChecker checks one interface or struct.
+type wrapperChecker struct {
+	*fileChecker
+	*model.Wrapper
+	earlier     int                    // how many problems there were before it began
+	methods     map[string]*types.Func // by Id, instantiated
+	members     map[*types.TypeName][]*member
+	typeLines   []*line // those of the package that name the type, then its own
+	fromPackage map[*packageLine]*line
+	settings    map[*directive.Line][]*setting
+	policies    map[string]*model.Policy
+	rules       map[*directive.Line]*model.Rule
+	named       map[string]*line // the first rule of each name
+}
+
+func (c *fileChecker) newWrapperChecker(name *types.TypeName) *wrapperChecker {
+	return &wrapperChecker{
+		fileChecker: c,
+		Wrapper:     &model.Wrapper{Interface: name},
+		earlier:     len(c.problems),
+		methods:     map[string]*types.Func{},
+		members:     map[*types.TypeName][]*member{},
+		fromPackage: map[*packageLine]*line{},
+		settings:    map[*directive.Line][]*setting{},
+		policies:    map[string]*model.Policy{},
+		rules:       map[*directive.Line]*model.Rule{},
+		named:       map[string]*line{},
+	}
+}
+
+func (c *wrapperChecker) failed() bool { return len(c.problems) > c.earlier }
+
+// wrappable tells an interface that values can have, or a struct.
+func wrappable(t types.Type) bool {
+	switch u := t.Underlying().(type) {
+	case *types.Interface:
+		return u.IsMethodSet()
+	case *types.Struct:
+		return true
+	}
+	return false
+}
+
+func typeParamsOf(name *types.TypeName) []*types.TypeParam {
+	if generic, ok := name.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
+		return slices.Collect(generic.TypeParams().TypeParams())
+	}
+	return nil
+}
+
+// methodsOf returns the methods that a wrapper of an interface or a struct has.
+func methodsOf(name *types.TypeName) (methods []*types.Func) {
+	t := name.Type()
+	if iface, ok := t.Underlying().(*types.Interface); ok {
+		return slices.Collect(iface.Methods())
+	}
+	// Each method of a generic struct has type parameters of its own, under any names.
+	var args []types.Type
+	for _, param := range typeParamsOf(name) {
+		args = append(args, param)
+	}
+	if args != nil {
+		t, _ = types.Instantiate(nil, t, args, false) // it fails only when asked to validate
+	}
+	for _, selection := range exportedMethods(t) {
+		methods = append(methods, selection.Obj().(*types.Func))
+	}
+	return methods
+}
+
+// checkType reports whether spec declares a type that can be wrapped, and if not, why.
+func (c *wrapperChecker) checkType(f *load.File, spec *ast.TypeSpec) bool {
+	for _, a := range append(c.annotated[spec.Name.Name], annotated{directive.Decl{Node: spec}, f}) {
+		if problem, ok := a.file.SyntaxError(a.Node); ok {
+			c.problems = append(c.problems, problem)
+			return false
+		}
+	}
+	for _, err := range c.unit.Errors {
+		if affects(err, spec) && !isContinuation(err) {
+			c.errorf(err.Pos, "%s", oneLine(err.Msg))
+		}
+	}
+	switch name := c.Interface; {
+	case c.failed():
+	case name == nil:
+		c.errorf(spec.Pos(), "cannot wrap %s; give it a name of its own in package %s", spec.Name.Name, c.pkg.Name())
+	case isInvalid(name.Type()):
+		c.errorf(spec.Pos(), "%s: %v", name.Name(), c.unresolved(spec.Pos()))
+	case wrappable(name.Type()) && !types.IsInterface(name.Type()) && methodsOf(name) == nil:
+		remedy := "export the methods to wrap, or declare an interface with them and annotate that"
+		if origin := c.unit.Definition(name); typeName(origin) != nil && !name.IsAlias() {
+			remedy = fmt.Sprintf("to wrap those of %[2]s, make it an alias: type %[1]s = %[2]s", name.Name(), c.show(origin))
+		}
+		c.errorf(spec.Pos(), "the struct %s has no exported method to wrap; %s", name.Name(), remedy)
+	case wrappable(name.Type()):
+	case types.IsInterface(name.Type()):
+		c.errorf(spec.Pos(), "%s is a type constraint, which no value has as its type; annotate an interface of methods only", name.Name())
+	default:
+		remedy := "declare an interface with the methods to wrap, and annotate that"
+		if structOf(name.Type()) != nil {
+			remedy = "drop the *, as the wrapper of a struct takes a pointer to it"
+		}
+		for _, a := range c.annotated[name.Name()] {
+			for _, l := range a.Lines {
+				c.errorf(l.Pos, "misplaced %s directive: %s is neither an interface nor a struct; %s", l.Kind, name.Name(), remedy)
+			}
+		}
+	}
+	return !c.failed()
+}
+
+// affects reports whether a type error may change the methods of spec. One in a
+// struct's named field does not: that field may well hold the generated wrapper.
+func affects(err types.Error, spec *ast.TypeSpec) bool {
+	inside := func(node ast.Node) bool { return node.Pos() <= err.Pos && err.Pos < node.End() }
+	if literal, ok := ast.Unparen(spec.Type).(*ast.StructType); ok && inside(literal) {
+		return slices.ContainsFunc(literal.Fields.List, func(f *ast.Field) bool { return f.Names == nil && inside(f) })
+	}
+	return inside(spec)
+}
+
+func (c *wrapperChecker) check() {
+	pos := c.Interface.Pos()
+	c.Pointer, c.TypeParams = !types.IsInterface(c.Interface.Type()), typeParamsOf(c.Interface)
+	for _, method := range methodsOf(c.Interface) {
+		c.methods[method.Id()] = method
+	}
+	members := c.wrappedMembers()
+	c.name()
+	for _, name := range []string{"error", "nil", "true"} {
+		if err := c.predeclared(name); err != nil {
+			c.errorf(pos, "%s: %v", c.Interface.Name(), err)
+		}
+	}
+	if c.isTypeParam(c.Interface.Name()) {
+		c.errorf(pos, "a type parameter hides the name %s; rename it", c.Interface.Name())
+	}
+	for _, param := range c.TypeParams {
+		if err := c.spellable(param.Constraint(), param.Obj().Pos()); err != nil {
+			c.errorf(param.Obj().Pos(), "type parameter %s: %v", param, err)
+		}
+	}
+	for _, member := range members {
+		if m := c.method(member); m != nil {
+			c.checkAdditions(m)
+			c.Methods = append(c.Methods, m)
+		}
+	}
+	c.checkExemptions(members)
+	c.checkIdleRules(members)
+}
+
+// name names the wrapper and its constructor. In wrapper=, a * stands for the type's
+// name, so that one line of a package can name many wrappers.
+func (c *wrapperChecker) name() {
+	pos, name := c.Interface.Pos(), c.Interface.Name()+"Wrapper"
+	if word := c.typeWord("wrapper"); word != nil {
+		before, after, starred := strings.Cut(word.Value, "*")
+		chosen := before
+		if starred && before == "" {
+			chosen = c.Interface.Name() + after
+		} else if starred {
+			chosen = before + model.Title(c.Interface.Name()) + after
+		}
+		if isName(chosen) && chosen != "init" && chosen != "main" && types.Universe.Lookup(chosen) == nil {
+			pos, name = word.Pos, chosen
+		} else {
+			c.refuse(word, fmt.Errorf("%s cannot be the name of a type; want one such as limited, or limited* to add the name of the wrapped type", word.Value))
+		}
+	}
+	c.Name, c.Constructor = c.declare(pos, name), c.declare(pos, constructorOf(name))
+	c.Stem = cmp.Or(strings.TrimSuffix(name, "Wrapper"), name)
+}
+
+func constructorOf(name string) string {
+	if token.IsExported(name) {
+		return "New" + name
+	}
+	return "new" + model.Title(name)
+}
+
+// declare claims a package-level name for what the source at pos generates.
+func (c *wrapperChecker) declare(pos token.Pos, name string) string {
+	key := c.pkg.Name() + "." + name
+	switch other := cmp.Or(c.imported[name], c.names[name]); {
+	case other.IsValid():
+		c.errorf(pos, "this generates %s, which is already declared at %s; rename one of them", name, c.place(other))
+	case c.generated[key] == pos:
+		c.errorf(pos, "this generates %s for more than one type; put a * in the name, which stands for the name of each", name)
+	case c.generated[key].IsValid():
+		c.errorf(pos, "this generates %s, and so does %s; rename one of them", name, c.place(c.generated[key]))
+	case c.isTypeParam(name):
+		c.errorf(pos, "this generates %s, which is also a type parameter; rename that", name)
+	default:
+		c.generated[key] = pos
+	}
+	return name
+}
+
+func (c *wrapperChecker) isTypeParam(name string) bool {
+	return slices.ContainsFunc(c.TypeParams, func(p *types.TypeParam) bool { return p.Obj().Name() == name })
+}

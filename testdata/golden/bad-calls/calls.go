@@ -1,0 +1,19 @@
+package calls
+
+import "net/http"
+
+var region string
+
+func route(*http.Request) string         { return "" }
+func parse(string) (string, error)       { return "", nil }
+func weight(*http.Request, int8) float64 { return 0 }
+
+type Client interface {
+	//freq:limit=9/1s key=rout(req),route(),route(req.URL),route(request),parse(req.Host),route
+	//freq:limit=9/2s key=region,region(req),"all",http.Header(req),req.Header.Get(1),req.Host+"x",len
+	//freq:limit=9/3s cost=weight(req, 1)
+	//freq:limit=9/4s cost=weight(req, 300)
+	//freq:limit=9/5s cost=weight
+	//freq:limit=9/6s cost=len(req.Host, 2)
+	Do(req *http.Request) error
+}

@@ -1,0 +1,3 @@
+//retry:for=OrderService.* max=3
+
+package packages

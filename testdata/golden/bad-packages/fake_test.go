@@ -1,0 +1,2 @@
+//retry:for=OrderService.* max=3
+package packages
