@@ -2,8 +2,12 @@ package queuetest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"math"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,20 +21,24 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
-// patience only bounds a test that is failing.
-const patience = 2 * time.Minute
+// failAfter only bounds a test that is failing.
+const failAfter = 2 * time.Minute
 
 // Conformance checks what every engine promises. Each call of open gives an empty one.
 func Conformance(t *testing.T, open func(*testing.T) durable.Engine) {
 	for name, test := range map[string]func(*testing.T, durable.Engine){
-		"keeps any bytes":                  keepsAnyBytes,
-		"lists in order of ID":             listsInOrder,
-		"lets one writer win":              letsOneWriterWin,
-		"wakes only what is due and known": wakesWhatIsDue,
-		"bounds its workers":               boundsWorkers,
-		"waits for work at shutdown":       waitsForWork,
-		"retries, fails and reruns":        retriesAndReruns,
-		"keeps a finished call finished":   finishedIsFinal,
+		"keeps any bytes":                keepsAnyBytes,
+		"lists in order of ID":           listsInOrder,
+		"lets one writer win":            letsOneWriterWin,
+		"counts by name and status":      countsByStatus,
+		"peeks into a lane":              peeksIntoALane,
+		"takes what is due, in order":    takesWhatIsDue,
+		"gives an entry to one taker":    givesToOneTaker,
+		"wakes lanes":                    wakesLanes,
+		"pauses and resumes":             pausesAndResumes,
+		"bounds a runner's workers":      boundsWorkers,
+		"retries, fails and reruns":      retriesAndReruns,
+		"keeps a finished call finished": finishedIsFinal,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -41,12 +49,15 @@ func Conformance(t *testing.T, open func(*testing.T) durable.Engine) {
 
 func keepsAnyBytes(t *testing.T, engine durable.Engine) {
 	for _, want := range []durable.Entry{
-		{Name: "example.com/包.Client.Send", Data: []byte("\x00\\u0000\xff"), Due: now()},
-		{Name: `a'b"; --`, Data: bytes.Repeat([]byte{0xfe}, 9<<20)},
-		{Name: "far", Data: []byte("x"), Due: now().AddDate(300, 0, 0)},
+		{Name: "example.com/包.Client.Send", Data: []byte("\x00\\u0000\xff"), Due: now(), Lane: math.MinInt64, Status: durable.Running},
+		{Name: strings.Repeat("long", 256), Due: now(), Lane: math.MaxInt64, Status: durable.Canceled},
+		{Name: `a'b"; --`, Data: bytes.Repeat([]byte{0xfe}, 9<<20), Status: durable.SetAside},
+		{Name: "far", Data: []byte("x"), Due: now().AddDate(300, 0, 0), Status: durable.Pending},
 	} {
 		got := add(t, engine, want)
 		assert.Equal(t, want.Name, got.Name)
+		assert.Equal(t, want.Lane, got.Lane)
+		assert.Equal(t, want.Status, got.Status)
 		assert.True(t, bytes.Equal(want.Data, got.Data), "data of %s", want.Name)
 		assert.True(t, want.Due.Equal(got.Due), "due %v, want %v", got.Due, want.Due)
 	}
@@ -87,48 +98,22 @@ func letsOneWriterWin(t *testing.T, engine durable.Engine) {
 	assert.ErrorIs(t, engine.Update(t.Context(), entry), durable.ErrConflict, "an update must not bring it back")
 }
 
-func wakesWhatIsDue(t *testing.T, engine durable.Engine) {
-	unknown := add(t, engine, durable.Entry{Name: "other", Due: now()})
-	never := add(t, engine, durable.Entry{Name: "a"})
-	distant := add(t, engine, durable.Entry{Name: "a", Due: now().Add(time.Hour)})
-	soon := add(t, engine, durable.Entry{Name: "a", Due: now().Add(300 * time.Millisecond)})
-
-	woken := make(chan durable.ID, 8)
-	run(t, engine, 4, func(ctx context.Context, e durable.Entry) {
-		assert.False(t, time.Now().Before(e.Due), "woken early")
-		assert.NoError(t, engine.Delete(context.WithoutCancel(ctx), e))
-		woken <- e.ID
-	})
-	assert.Equal(t, soon.ID, Receive(t, woken))
-	for _, entry := range []durable.Entry{never, distant} {
-		entry.Due = now()
-		require.NoError(t, engine.Update(t.Context(), entry))
-		assert.Equal(t, entry.ID, Receive(t, woken))
-	}
-	left, err := engine.List(t.Context(), 0, 8)
-	require.NoError(t, err)
-	assert.Equal(t, []durable.Entry{unknown}, left)
-}
-
 func boundsWorkers(t *testing.T, engine durable.Engine) {
 	const workers, calls = 3, 20
-	started, gate := make(chan durable.ID, 2*calls), make(chan struct{})
+	started, gate := make(chan string, 2*calls), make(chan struct{})
 	var busy atomic.Int32
-	run(t, engine, workers, func(ctx context.Context, e durable.Entry) {
+	_, queue, results := runMailer(t, engine, workers, func(_ context.Context, to string, _ int) (Receipt, error) {
 		assert.LessOrEqual(t, busy.Add(1), int32(workers))
 		defer busy.Add(-1)
-		started <- e.ID
-		select {
-		case <-gate:
-		case <-ctx.Done():
-		}
-		assert.NoError(t, engine.Delete(context.WithoutCancel(ctx), e))
+		started <- to
+		<-gate
+		return Receipt{}, nil
 	})
-	for range calls {
-		_, err := engine.Add(t.Context(), durable.Entry{Name: "a", Due: now()})
+	for i := range calls {
+		_, err := queue.Send(t.Context(), strconv.Itoa(i), 0)
 		require.NoError(t, err)
 	}
-	seen := map[durable.ID]bool{}
+	seen := map[string]bool{}
 	for i := range calls {
 		if i == workers {
 			close(gate)
@@ -136,27 +121,13 @@ func boundsWorkers(t *testing.T, engine durable.Engine) {
 		seen[Receive(t, started)] = true
 	}
 	assert.Len(t, seen, calls)
-}
-
-func waitsForWork(t *testing.T, engine durable.Engine) {
-	entry := add(t, engine, durable.Entry{Name: "a", Due: now()})
-	for range 2 { // it is left due, so the next run gets it too
-		started := make(chan durable.ID, 1)
-		var returned atomic.Bool
-		stop := run(t, engine, 1, func(ctx context.Context, e durable.Entry) {
-			started <- e.ID
-			<-ctx.Done()
-			assert.NoError(t, engine.Update(context.WithoutCancel(ctx), e))
-			returned.Store(true)
-		})
-		assert.Equal(t, entry.ID, Receive(t, started))
-		stop()
-		assert.True(t, returned.Load())
+	for range calls {
+		assert.NoError(t, Receive(t, results).Err)
 	}
 }
 
 func retriesAndReruns(t *testing.T, engine durable.Engine) {
-	runner, queue, results := runMailer(t, engine, send)
+	runner, queue, results := runMailer(t, engine, 1, send)
 	_, err := queue.Send(t.Context(), "a\x00da", 2)
 	require.NoError(t, err)
 	assert.Equal(t, retry.Result[Receipt]{Value: Receipt{To: "a\x00da"}, Attempts: 3}, Receive(t, results))
@@ -164,13 +135,13 @@ func retriesAndReruns(t *testing.T, engine durable.Engine) {
 	id, err := queue.Send(t.Context(), "bob", retries+1)
 	require.NoError(t, err)
 	assert.ErrorIs(t, Receive(t, results).Err, retry.ErrExhausted)
-	require.Eventually(t, func() bool { return runner.Rerun(t.Context(), id) == nil }, patience, time.Millisecond)
+	require.Eventually(t, func() bool { return runner.Rerun(t.Context(), id) == nil }, failAfter, time.Millisecond)
 	assert.Equal(t, retries+1, Receive(t, results).Attempts)
 }
 
 func finishedIsFinal(t *testing.T, engine durable.Engine) {
 	stalled, resume := make(chan struct{}, 1), make(chan struct{})
-	runner, queue, results := runMailer(t, engine, func(ctx context.Context, to string, failures int) (Receipt, error) {
+	runner, queue, results := runMailer(t, engine, 1, func(ctx context.Context, to string, failures int) (Receipt, error) {
 		if to == "stalls" {
 			stalled <- struct{}{}
 			<-resume
@@ -194,6 +165,7 @@ func now() time.Time { return time.Now().Truncate(time.Microsecond) }
 
 func add(t *testing.T, engine durable.Engine, e durable.Entry) durable.Entry {
 	t.Helper()
+	e.Status = cmp.Or(e.Status, durable.Pending)
 	id, err := engine.Add(t.Context(), e)
 	require.NoError(t, err)
 	return get(t, engine, id)
@@ -208,16 +180,11 @@ func get(t *testing.T, engine durable.Engine, id durable.ID) durable.Entry {
 	return page[0]
 }
 
-// run serves the name "a".
-func run(t *testing.T, engine durable.Engine, workers int, work func(context.Context, durable.Entry)) (stop func()) {
-	return Background(t, func(ctx context.Context) error { return engine.Run(ctx, []string{"a"}, workers, work) })
-}
-
-func runMailer(t *testing.T, engine durable.Engine, mailer MailerFunc) (*durable.Runner, *MailerQueue, <-chan retry.Result[Receipt]) {
-	results := make(chan retry.Result[Receipt], 8)
+func runMailer(t *testing.T, engine durable.Engine, workers int, mailer MailerFunc) (*durable.Runner, *MailerQueue, <-chan retry.Result[Receipt]) {
+	results := make(chan retry.Result[Receipt], 64)
 	client, err := NewMailerWrapper(mailer, wrap.WithoutLimits())
 	require.NoError(t, err)
-	runner := durable.New(engine, durable.WithWorkers(1))
+	runner := durable.New(engine, durable.WithWorkers(workers))
 	queue, err := NewMailerQueue(client, runner, MailerCallbacks{
 		Send: func(_ context.Context, _ durable.Call[MailerSendArgs], res retry.Result[Receipt]) error {
 			results <- res
@@ -247,7 +214,7 @@ func Receive[T any](tb testing.TB, c <-chan T) (v T) {
 	tb.Helper()
 	select {
 	case v = <-c:
-	case <-time.After(patience):
+	case <-time.After(failAfter):
 		tb.Fatal("timed out")
 	}
 	return v

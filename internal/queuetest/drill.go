@@ -161,7 +161,7 @@ func (d *Drill) Finish(engine durable.Engine, limits wrap.Option) []time.Time {
 	defer w.journal.Close()
 	stop := Background(t, w.runner.Run)
 	setAside := 0
-	for deadline, busy := time.Now().Add(patience), true; busy; time.Sleep(50 * time.Millisecond) {
+	for deadline, busy := time.Now().Add(failAfter), true; busy; time.Sleep(50 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "calls are still unfinished")
 		busy = false
 		for call, err := range w.runner.List(t.Context()) {

@@ -79,11 +79,7 @@ func (h *Handler[A, T]) enqueue(ctx context.Context, args A, charges []freq.Char
 	if rec.args, err = h.args.store(args, h.runner.maxSize); err != nil {
 		return 0, fmt.Errorf("arguments: %w", err)
 	}
-	data, err := rec.encode()
-	if err != nil {
-		return 0, err
-	}
-	return h.runner.engine.Add(ctx, Entry{Name: h.name, Data: data, Due: dueNow()})
+	return h.runner.add(ctx, h.name, &rec)
 }
 
 func (h *Handler[A, T]) work(t *turn) {
@@ -196,7 +192,7 @@ func (h *Handler[A, T]) finish(t *turn, args A, ended *outcome, res retry.Result
 		t.setAside(fmt.Errorf("its callback failed: %w", err))
 	case ended.Failed:
 		t.Outcome, t.result = ended, nil
-		if t.release(time.Time{}) {
+		if t.store(Failed, dueNow()) {
 			t.report(wrap.QueueFailed)
 		}
 	case ended.Canceled:

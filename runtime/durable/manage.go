@@ -25,7 +25,7 @@ type Status string
 
 // The statuses of a stored call.
 const (
-	// Pending calls wait for their due time, or for a runner that has their method.
+	// Pending calls wait for their due time, for their rules, or for a runner that has their method.
 	Pending Status = "pending"
 	// Running calls are with a worker, or were when its process died.
 	Running Status = "running"
@@ -103,17 +103,33 @@ func (r *Runner) Cancel(ctx context.Context, id ID) error {
 func (r *Runner) Rerun(ctx context.Context, id ID) error {
 	return r.change(ctx, "rerun", id, []Status{Failed, SetAside}, func(entry Entry) error {
 		return r.revive(ctx, entry, func(rec *record) error {
+			if entry.Name == "" { // the engine has lost it
+				return errDamaged
+			}
 			if rec.Aside != "" || rec.Outcome == nil || !rec.Outcome.Failed {
 				rec.Aside, rec.Claims = "", 0
 				return nil
 			}
-			afresh := progress{Key: rec.Key, Start: time.Now(), Charges: rec.Charges}
+			afresh := progress{Key: rec.Key, Start: time.Now(), Charges: rec.Charges, Context: rec.Context, Account: rec.Account}
 			if !rec.Deadline.IsZero() {
 				afresh.Deadline = afresh.Start.Add(rec.Deadline.Sub(rec.Start))
 			}
 			rec.progress, rec.result = afresh, nil
 			return nil
 		})
+	})
+}
+
+// RunNow makes a [Pending] call due now, without its backoff, and lets it pass the backlog of
+// its key. Its rules still apply, and so does a pause.
+func (r *Runner) RunNow(ctx context.Context, id ID) error {
+	return r.change(ctx, "run", id, []Status{Pending}, func(entry Entry) error {
+		rec, err := decodeRecord(entry.Data)
+		if err != nil {
+			return err
+		}
+		entry.Lane, entry.Due = rec.lane(true), dueNow()
+		return r.engine.Update(ctx, entry)
 	})
 }
 
@@ -130,10 +146,10 @@ func (r *Runner) change(ctx context.Context, verb string, id ID, allowed []Statu
 	for {
 		entry, err := r.entry(ctx, id)
 		if err == nil {
-			if status := describe(entry).Status; slices.Contains(allowed, status) {
+			if slices.Contains(allowed, entry.Status) {
 				err = write(entry)
 			} else {
-				err = fmt.Errorf("%w: it is %s", ErrStatus, status)
+				err = fmt.Errorf("%w: it is %s", ErrStatus, entry.Status)
 			}
 		}
 		if err == nil {
@@ -154,10 +170,9 @@ func (r *Runner) revive(ctx context.Context, entry Entry, edit func(*record) err
 	if err := edit(&rec); err != nil {
 		return err
 	}
-	if entry.Data, err = rec.encode(); err != nil {
+	if err := rec.store(&entry, Pending, dueNow()); err != nil {
 		return err
 	}
-	entry.Due = dueNow()
 	return r.engine.Update(ctx, entry)
 }
 
@@ -173,9 +188,9 @@ func (r *Runner) entry(ctx context.Context, id ID) (Entry, error) {
 }
 
 func describe(entry Entry) Info {
-	info := Info{ID: entry.ID, Name: entry.Name, Status: Pending, Due: entry.Due}
-	if entry.Due.IsZero() {
-		info.Status = SetAside
+	info := Info{ID: entry.ID, Name: entry.Name, Status: entry.Status}
+	if entry.Status != Failed {
+		info.Due = entry.Due
 	}
 	rec, err := decodeRecord(entry.Data)
 	if err != nil {
@@ -184,21 +199,11 @@ func describe(entry Entry) Info {
 	}
 	info.Args, info.Key, info.Attempts = rec.args.json, rec.Key, rec.Attempts
 	info.Err, info.Reason = rec.Last.restore(), rec.Aside
-	var ended outcome
 	if rec.Outcome != nil {
-		ended = *rec.Outcome
-		info.Err = cmp.Or(ended.err(rec.Attempts), info.Err)
+		info.Err = cmp.Or(rec.Outcome.err(rec.Attempts), info.Err)
 	}
-	switch parked := entry.Due.IsZero(); {
-	case parked && rec.Aside != "":
-	case parked && ended.Failed:
-		info.Status = Failed
-	case parked: // by the engine, not by us
+	if entry.Status == SetAside && rec.Aside == "" { // by the engine, not by us
 		info.Reason = errDamaged.Error()
-	case rec.Claims > 0:
-		info.Status = Running
-	case ended.Canceled:
-		info.Status = Canceled
 	}
 	return info
 }

@@ -22,7 +22,7 @@ var (
 	newline = []byte("\n")
 )
 
-// A record is the data of an Entry. Its stored form, which docs/durable.md describes, is lines:
+// A record is the data of an Entry. Its stored form, which docs/queues.md describes, is lines:
 //
 //	CRC-32 of all that follows, as 8 hex digits; a blank; the version
 //	progress
@@ -39,6 +39,8 @@ type progress struct {
 	Start    time.Time              `json:"start"`
 	Deadline time.Time              `json:"deadline,omitzero"`
 	Charges  map[string]freq.Charge `json:"charges,omitempty"` // by the rule's name
+	Context  map[string]string      `json:"context,omitempty"` // from WithContextCarrier
+	Account  string                 `json:"account,omitzero"`  // of a pool, once one has seen the key
 	Attempts int                    `json:"attempts,omitzero"`
 	Last     *storedError           `json:"last,omitzero"` // the last attempt's failure
 
@@ -96,6 +98,13 @@ func (r *record) encode() ([]byte, error) {
 	data := bytes.Join(lines, newline)
 	copy(data, checksum(data[checksumLen:]))
 	return data, nil
+}
+
+// store puts the record in an entry, with a status.
+func (r *record) store(e *Entry, status Status, due time.Time) (err error) {
+	r.place(e, status, due)
+	e.Data, err = r.encode()
+	return err
 }
 
 func decodeRecord(data []byte) (record, error) {

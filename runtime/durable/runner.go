@@ -18,7 +18,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/retrygen/retrygen/internal/callname"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -45,6 +47,18 @@ func WithMaxCrashes(n int) Option { return func(r *Runner) { r.maxCrashes = n } 
 // The default is 8 MiB.
 func WithMaxSize(bytes int) Option { return func(r *Runner) { r.maxSize = bytes } }
 
+// WithRetention has Run delete a [Failed] call once it has been failed for d. The default, 0,
+// keeps such calls until they are rerun or deleted. Calls that are [SetAside] are always kept.
+func WithRetention(d time.Duration) Option { return func(r *Runner) { r.retention = d } }
+
+// WithContextCarrier keeps chosen values of the caller's context with a call, such as a tenant or
+// a trace. Save is called when a call is queued, and what it returns is stored unencrypted.
+// Restore adds that to the context of each attempt, fallback and callback; it is not called for
+// a call that saved nothing.
+func WithContextCarrier(save func(context.Context) map[string]string, restore func(context.Context, map[string]string) context.Context) Option {
+	return func(r *Runner) { r.saveContext, r.restoreContext = save, restore }
+}
+
 // WithLogger sets where calls that are set aside, and failures of the engine, are logged.
 // The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option { return func(r *Runner) { r.logger = logger } }
@@ -56,7 +70,13 @@ type Runner struct {
 	grace      time.Duration
 	maxCrashes int
 	maxSize    int
+	retention  time.Duration
 	logger     *slog.Logger
+
+	saveContext    func(context.Context) map[string]string
+	restoreContext func(context.Context, map[string]string) context.Context
+
+	cannotTake atomic.Bool // the engine's last answer was an error, which has been logged
 	pacer      pacer
 
 	mu       sync.Mutex
@@ -89,8 +109,10 @@ func (r *Runner) validate() error {
 		return errors.New("durable: the engine is nil")
 	case r.workers < 1, r.maxCrashes < 1, r.maxSize < 1:
 		return errors.New("durable: WithWorkers, WithMaxCrashes and WithMaxSize each need at least 1")
-	case r.grace < 0:
-		return errors.New("durable: WithGrace is negative")
+	case r.grace < 0, r.retention < 0:
+		return errors.New("durable: WithGrace or WithRetention is negative")
+	case (r.saveContext == nil) != (r.restoreContext == nil):
+		return errors.New("durable: WithContextCarrier needs both of its functions")
 	}
 	return nil
 }
@@ -146,12 +168,55 @@ func (r *Runner) Run(ctx context.Context) error {
 		defer r.mu.Unlock()
 		r.running = false
 	}()
-	if err := r.engine.Run(ctx, names, r.workers, r.work); err != nil {
+	if err := r.run(ctx, names); err != nil {
 		// Run is often called in a go statement, which drops the error.
 		r.logger.ErrorContext(ctx, "retrygen: queued calls have stopped running", "error", err)
 		return err
 	}
 	return nil
+}
+
+func (r *Runner) run(ctx context.Context, names []string) error {
+	stopping, stop := context.WithCancel(ctx)
+	defer stop()
+	// The engine is watched for longer than ctx lasts, as it keeps our reservations alive.
+	watching, unwatch := context.WithCancel(context.WithoutCancel(ctx))
+	defer unwatch()
+
+	b := newBacklog(names, r.workers)
+	watched := make(chan error, 1)
+	go func() {
+		defer stop()
+		watched <- r.engine.Watch(watching, names, func(name string, lane Lane, at time.Time) {
+			if lane != failedLane || r.retention > 0 {
+				b.wake(name, lane, at)
+			}
+		})
+	}()
+	b.run(stopping, func(v *visit) { r.work(stopping, v) })
+	unwatch()
+	return <-watched
+}
+
+// add stores a new call.
+func (r *Runner) add(ctx context.Context, name string, rec *record) (ID, error) {
+	if r.saveContext != nil {
+		rec.Context = r.saveContext(ctx)
+	}
+	size := 0
+	for key, value := range rec.Context {
+		if size += len(key) + len(value); size > r.maxSize {
+			return 0, fmt.Errorf("the saved context: %w", tooLarge(r.maxSize))
+		}
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return 0, fmt.Errorf("the saved context value %q %w", key, ErrNotStorable)
+		}
+	}
+	entry := Entry{Name: name}
+	if err := rec.store(&entry, Pending, dueNow()); err != nil {
+		return 0, err
+	}
+	return r.engine.Add(ctx, entry)
 }
 
 func (r *Runner) start() (names []string, err error) {

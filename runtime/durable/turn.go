@@ -24,12 +24,18 @@ type turn struct {
 	record
 	runner   *Runner
 	handler  Registrant
+	visit    *visit
 	entry    Entry
+	next     time.Time       // when the rest of the lane is due
 	stopping context.Context // ends when shutdown begins
 	ctx      context.Context // ends when the grace is over
+
+	claimed bool     // the call is stored as running
+	refusal *refusal // why it has to wait instead, with nothing written
 }
 
-func (r *Runner) work(stopping context.Context, entry Entry) {
+// work takes the first call of a lane, and gives it a turn.
+func (r *Runner) work(stopping context.Context, v *visit) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stopping))
 	defer cancel()
 	defer context.AfterFunc(stopping, func() {
@@ -37,44 +43,143 @@ func (r *Runner) work(stopping context.Context, entry Entry) {
 		cancel()
 	})()
 
-	rec, err := decodeRecord(entry.Data)
-	t := &turn{record: rec, runner: r, handler: r.handlers[entry.Name], entry: entry, stopping: stopping, ctx: ctx}
+	t := &turn{runner: r, handler: r.handlers[v.method.name], visit: v, stopping: stopping, ctx: ctx}
+	if !t.take() {
+		v.leave(t.next)
+		return
+	}
+	if err := catch(func() error { t.run(); return nil }); err != nil {
+		t.setAside(err)
+	}
+	t.insist(func(ctx context.Context) error { return r.engine.Release(ctx, t.entry.ID) })
+	if t.refusal != nil {
+		v.wait(*t.refusal)
+		return
+	}
+	v.leave(t.next)
+	if t.entry.Lane != failedLane || r.retention > 0 {
+		v.wake(t.entry.Name, t.entry.Lane, t.entry.Due)
+	}
+}
+
+func (t *turn) take() bool {
+	name := t.visit.method.name
+	err := t.try(func(ctx context.Context) (err error) {
+		t.entry, t.next, err = t.runner.engine.Take(ctx, name, t.visit.lane.id)
+		return err
+	})
+	if logged := t.runner.cannotTake.Swap(err != nil); err != nil {
+		if !logged {
+			t.runner.logger.ErrorContext(t.ctx, "retrygen: cannot read queued calls; trying again", "name", name, "error", errorText(err))
+		}
+		sleep(t.stopping, writePause) // on the worker, so that other lanes do not all try meanwhile
+		t.next = dueNow()
+	}
+	return err == nil && t.entry.ID != 0
+}
+
+func (t *turn) run() {
+	var err error
+	t.record, err = decodeRecord(t.entry.Data)
+	alone := t.Claims > 0 && t.Claims >= min(aloneAfter, t.runner.maxCrashes-1)
 	switch {
+	case t.entry.Status == Failed:
+		t.expire()
 	case errors.Is(err, errNewer): // another process may be able to read it
 		t.entry.Due = dueIn(newerPause)
 		t.insist(t.update)
 	case err != nil:
-		t.entry.Due = time.Time{}
+		t.place(&t.entry, SetAside, time.Time{})
 		if t.insist(t.update) {
 			t.announceAside(err)
 		}
-	case t.Claims >= r.maxCrashes:
+	case t.Claims >= t.runner.maxCrashes:
 		t.setAside(fmt.Errorf("it was in flight at %d crashes in a row", t.Claims))
+	case t.entry.Status == Running: // when its process died; it moves out of the way of other calls
+		t.place(&t.entry, Pending, t.entry.Due)
+		t.insist(t.update)
+	case alone && !t.visit.becomeSuspect():
+		t.refusal = &refusal{cause: causeAlone, wait: maxSleep}
 	default:
-		t.Claims++
-		if t.insist(t.save) {
-			if err := catch(func() error { t.handler.work(t); return nil }); err != nil {
-				t.setAside(err)
-			}
+		if restore := t.runner.restoreContext; restore != nil && len(t.Context) > 0 {
+			t.ctx = restore(t.ctx, t.Context)
+		}
+		if t.claim() == nil {
+			t.handler.work(t)
 		}
 	}
 }
 
-// release ends the turn, leaving the call due at the given time, or never for the zero time.
-func (t *turn) release(due time.Time) bool {
-	t.Claims, t.entry.Due = 0, due
-	return t.insist(t.save)
+// expire deletes a failed call that has been kept for long enough.
+func (t *turn) expire() {
+	if end := t.entry.Due.Add(t.runner.retention); time.Until(end) > 0 {
+		t.next, t.entry.Due = end, end // those behind it failed later
+	} else {
+		t.delete()
+	}
+}
+
+// claim stores that the call is running, before any of the user's code does, so that a crash is
+// counted against it. A second claim does nothing.
+func (t *turn) claim() error {
+	if t.claimed {
+		return nil
+	}
+	t.visit.leave(t.next)
+	if t.visit.alone {
+		select {
+		case <-t.visit.drain():
+		case <-t.stopping.Done():
+			return t.stopping.Err()
+		}
+	}
+	t.Claims++
+	t.entry.Status = Running
+	// If this were tried for long, the permit would be stale by the time that the attempt was sent.
+	if err := t.try(t.save); err != nil {
+		if !errors.Is(err, ErrConflict) {
+			t.log("retrygen: cannot store a queued call's progress; trying again", err)
+			sleep(t.stopping, writePause)
+		}
+		return err
+	}
+	t.claimed = true
+	return nil
+}
+
+// store ends the turn, leaving the call with a status and a due time.
+func (t *turn) store(status Status, due time.Time) bool {
+	t.Claims = 0
+	t.place(&t.entry, status, due)
+	return t.insist(func(ctx context.Context) error {
+		err := t.save(ctx)
+		if err != nil && !errors.Is(err, ErrConflict) && t.Last != nil && status == Pending {
+			// On a full disk there may be no room for the error's text, and the call can do without.
+			last := t.Last
+			t.Last = &storedError{Status: last.Status}
+			err, t.Last = t.save(ctx), last
+		}
+		return err
+	})
+}
+
+// release ends the turn, leaving the call pending.
+func (t *turn) release(due time.Time) bool { return t.store(Pending, due) }
+
+func (t *turn) delete() bool {
+	t.entry.Due = time.Time{}
+	return t.insist(func(ctx context.Context) error { return t.runner.engine.Delete(ctx, t.entry) })
 }
 
 func (t *turn) remove(why wrap.QueueChange) {
-	if t.insist(func(ctx context.Context) error { return t.runner.engine.Delete(ctx, t.entry) }) {
+	if t.delete() {
 		t.report(why)
 	}
 }
 
 func (t *turn) setAside(reason error) {
 	t.Aside = errorText(reason)
-	if t.release(time.Time{}) {
+	if t.store(SetAside, time.Time{}) {
 		t.announceAside(reason)
 	}
 }

@@ -1,7 +1,6 @@
 package boltqueue_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"log"
@@ -72,7 +71,7 @@ func TestCloseStopsRun(t *testing.T) {
 		engine := open(t, tempPath(t))
 		stopped := make(chan error)
 		go func() {
-			stopped <- engine.Run(t.Context(), []string{"a", "b"}, 1, func(context.Context, durable.Entry) {})
+			stopped <- engine.Watch(t.Context(), []string{"a", "b"}, func(string, durable.Lane, time.Time) {})
 		}()
 		synctest.Wait()
 		require.NoError(t, engine.Close())

@@ -2,11 +2,9 @@ package boltqueue_test
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"os"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -21,15 +19,14 @@ import (
 func makeQueue(t *testing.T, path string) {
 	engine := open(t, path)
 	for range 3 {
-		_, err := engine.Add(t.Context(), durable.Entry{Name: "a", Data: bytes.Repeat([]byte("x"), 20000), Due: time.Unix(1, 0)})
+		_, err := engine.Add(t.Context(), durable.Entry{Name: "a", Lane: 2, Status: durable.Pending, Data: bytes.Repeat([]byte("x"), 20000), Due: time.Unix(1, 0)})
 		require.NoError(t, err)
 	}
 	require.NoError(t, engine.Close())
 }
 
-// editRaw leaves the list of free pages unwritten, as bbolt writes that when it opens a file.
 func editRaw(t *testing.T, path string, edit func(*bolt.Tx) error) {
-	db, err := bolt.Open(path, 0o600, &bolt.Options{NoFreelistSync: true})
+	db, err := bolt.Open(path, 0o600, nil)
 	require.NoError(t, err)
 	require.NoError(t, db.Update(edit))
 	require.NoError(t, db.Close())
@@ -64,8 +61,14 @@ func TestRefusedFileIsLeftUntouched(t *testing.T) {
 		}, boltqueue.ErrNotQueue},
 		"newer": {func(t *testing.T, path string) {
 			makeQueue(t, path)
-			editRaw(t, path, func(tx *bolt.Tx) error { return tx.Bucket([]byte("retrygen")).Put([]byte("version"), []byte("2")) })
+			editRaw(t, path, func(tx *bolt.Tx) error { return tx.Bucket([]byte("retrygen")).Put([]byte("version"), []byte("3")) })
 		}, boltqueue.ErrNewer},
+		"a call is gone": {func(t *testing.T, path string) {
+			makeQueue(t, path)
+			editRaw(t, path, func(tx *bolt.Tx) error {
+				return tx.Bucket([]byte("entries")).Delete(binary.BigEndian.AppendUint64(nil, 2))
+			})
+		}, boltqueue.ErrDamaged},
 		"cut to one page":   {cutTo(os.Getpagesize()), boltqueue.ErrDamaged},
 		"cut to four pages": {cutTo(4 * os.Getpagesize()), boltqueue.ErrDamaged},
 		"zeroed": {func(t *testing.T, path string) {
@@ -99,38 +102,53 @@ func TestOpensAFileWhoseMakerWasKilled(t *testing.T) {
 	makeQueue(t, path)
 }
 
-func TestEntryWithADamagedHeaderIsParked(t *testing.T) {
+// takeAll returns the IDs of the due entries in makeQueue's lane.
+func takeAll(t *testing.T, engine durable.Engine) (ids []durable.ID) {
+	for {
+		entry, _, err := engine.Take(t.Context(), "a", 2)
+		require.NoError(t, err)
+		if entry.ID == 0 {
+			return ids
+		}
+		ids = append(ids, entry.ID)
+	}
+}
+
+func TestEntryWithADamagedHeaderIsSetAside(t *testing.T) {
 	for name, damage := range map[string]func([]byte) []byte{
 		"junk":     func([]byte) []byte { return []byte("junk") },
-		"due time": func(v []byte) []byte { v[10] ^= 1; return v },
-		"name":     func(v []byte) []byte { v[18] ^= 1; return v },
+		"name":     func(v []byte) []byte { v[1] ^= 1; return v },
+		"due time": func(v []byte) []byte { v[18] ^= 1; return v },
+		"status":   func(v []byte) []byte { v[32] ^= 2; return v },
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				path := tempPath(t)
-				makeQueue(t, path)
-				editRaw(t, path, func(tx *bolt.Tx) error {
-					calls, key := tx.Bucket([]byte("calls")), binary.BigEndian.AppendUint64(nil, 2)
-					return calls.Put(key, damage(bytes.Clone(calls.Get(key))))
-				})
-				engine := open(t, path)
-				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-				defer cancel()
-				var ran []durable.ID
-				require.NoError(t, engine.Run(ctx, []string{"a"}, 1, func(ctx context.Context, e durable.Entry) {
-					ran = append(ran, e.ID)
-					assert.NoError(t, engine.Delete(ctx, e))
-				}))
-				assert.Equal(t, []durable.ID{1, 3}, ran)
-
-				runner := durable.New(engine)
-				info, err := runner.Get(t.Context(), 2)
-				require.NoError(t, err)
-				assert.Equal(t, durable.SetAside, info.Status)
-				assert.NoError(t, runner.Delete(t.Context(), 2))
+			path := tempPath(t)
+			makeQueue(t, path)
+			editRaw(t, path, func(tx *bolt.Tx) error {
+				entries, key := tx.Bucket([]byte("entries")), binary.BigEndian.AppendUint64(nil, 2)
+				return entries.Put(key, damage(bytes.Clone(entries.Get(key))))
 			})
+			engine := open(t, path)
+			assert.Equal(t, []durable.ID{1, 3}, takeAll(t, engine))
+
+			runner := durable.New(engine)
+			stopped, err := runner.Stopped(t.Context(), "", 8)
+			require.NoError(t, err)
+			assert.Equal(t, []durable.Info{{ID: 2, Status: durable.SetAside, Reason: "the stored call is damaged"}}, stopped)
+			assert.NoError(t, runner.Delete(t.Context(), 2))
 		})
 	}
+}
+
+func TestDamagedIndexIsMadeAnew(t *testing.T) {
+	path := tempPath(t)
+	makeQueue(t, path)
+	editRaw(t, path, func(tx *bolt.Tx) error {
+		c := tx.Bucket([]byte("lanes")).Cursor()
+		c.First()
+		return c.Delete()
+	})
+	assert.Equal(t, []durable.ID{1, 2, 3}, takeAll(t, open(t, path)))
 }
 
 func TestReopensAfterMuchWasFreed(t *testing.T) {
@@ -163,13 +181,13 @@ func TestDamagedFileThatListsNoFreePagesIsRefused(t *testing.T) {
 			var root, size int
 			editRaw(t, path, func(tx *bolt.Tx) error {
 				for id := range uint64(4) {
-					require.NoError(t, tx.Bucket([]byte("calls")).Put(binary.BigEndian.AppendUint64(nil, id), bytes.Repeat([]byte("key"), tx.DB().Info().PageSize/20)))
+					require.NoError(t, tx.Bucket([]byte("entries")).Put(binary.BigEndian.AppendUint64(nil, id), bytes.Repeat([]byte("key"), tx.DB().Info().PageSize/20)))
 				}
 				return nil
 			})
 			editRaw(t, path, func(tx *bolt.Tx) error {
-				tx.DB().NoFreelistSync = true // as after a long queue has drained
-				root, size = int(tx.Bucket([]byte("calls")).Root()), tx.DB().Info().PageSize
+				tx.DB().NoFreelistSync = true // as after a crash
+				root, size = int(tx.Bucket([]byte("entries")).Root()), tx.DB().Info().PageSize
 				return nil
 			})
 			data, err := os.ReadFile(path)

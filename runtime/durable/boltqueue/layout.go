@@ -2,9 +2,11 @@ package boltqueue
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
-	"strconv"
+	"hash/crc32"
+	"math"
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -12,135 +14,179 @@ import (
 	"github.com/retrygen/retrygen/runtime/durable"
 )
 
-// The layout of the file, which docs/durable.md describes. Numbers are big-endian.
+// The layout of the file, which docs/queues.md describes. Numbers are big-endian.
 //
-//	retrygen    "version" -> "1"
-//	calls       id:8 -> revision:8 due:8 len(name):2 name data
-//	due/<name>  due:8 id:8 -> nothing
+//	retrygen  "version" -> "2"; "state" -> entries:8 closed:1
+//	names     name:8 -> paused:1 text
+//	entries   id:8 -> name:8 lane:8 due:8 revision:8 status:1 crc:4 data
+//	lanes     name:8 lane:8 due:8 id:8 -> nothing
 const (
-	fileVersion = 1
-	headerSize  = 8 + 8 + 2
+	fileVersion = 2
+
+	idSize      = 8
+	laneSize    = 8 + 8 // the part of a key in lanes that all entries of one lane share
+	laneKeySize = laneSize + 8 + idSize
+	headerSize  = 8 + 8 + 8 + 8 + 1 + 4
+
+	// A long value is cut into pieces, so that any four values fit in a page. bbolt then
+	// never needs adjacent free pages, which a full file may not have.
+	pieceSize = 880
+
+	never = math.MaxUint64 // as a due time
 
 	// Keys mostly arrive in order, so bbolt's half-full pages would never fill up.
 	fillPercent = 0.9
 )
 
 var (
-	metaBucket  = []byte("retrygen")
-	versionKey  = []byte("version")
-	callsBucket = []byte("calls")
+	metaBucket    = []byte("retrygen")
+	namesBucket   = []byte("names")
+	entriesBucket = []byte("entries")
+	lanesBucket   = []byte("lanes")
+
+	versionKey = []byte("version")
+	stateKey   = []byte("state")
+
+	// A status is stored as its index here.
+	statuses = [...]durable.Status{"", durable.Pending, durable.Running, durable.Canceled, durable.Failed, durable.SetAside}
+
+	bigEndian = binary.BigEndian
 )
 
-func dueBucket(name string) []byte { return []byte("due/" + name) }
+// A nameID stands for a method's name in keys and headers.
+type nameID uint64
 
-func createBuckets(tx *bolt.Tx) error {
-	if _, err := tx.CreateBucketIfNotExists(callsBucket); err != nil {
-		return err
+func idOfName(name string) nameID {
+	sum := sha256.Sum256([]byte(name))
+	return nameID(bigEndian.Uint64(sum[:]))
+}
+
+// A header is all of an entry but its data.
+type header struct {
+	id       durable.ID
+	name     nameID
+	lane     durable.Lane
+	due      uint64
+	revision int64
+	status   uint8
+}
+
+func headerOf(e durable.Entry) header {
+	h := header{id: e.ID, name: idOfName(e.Name), lane: e.Lane, due: never, revision: e.Revision}
+	h.status = uint8(max(slices.Index(statuses[:], e.Status), 0))
+	if !e.Due.IsZero() {
+		h.due = uint64(max(e.Due.UnixMicro(), 0))
 	}
-	meta, err := tx.CreateBucketIfNotExists(metaBucket)
-	if err != nil {
-		return err
+	return h
+}
+
+func (h header) encode() []byte {
+	b := h.appendPlace(make([]byte, 0, headerSize))
+	b = append(bigEndian.AppendUint64(b, uint64(h.revision)), h.status)
+	return bigEndian.AppendUint32(b, checksum(h.id, b))
+}
+
+// decodeHeader reads a damaged header as that of a nameless entry that is set aside, so that
+// the entry can still be listed and deleted.
+func decodeHeader(id durable.ID, b []byte) header {
+	const end = headerSize - 4
+	if len(b) < headerSize || bigEndian.Uint32(b[end:]) != checksum(id, b[:end]) || int(b[end-1]) >= len(statuses) {
+		return headerOf(durable.Entry{ID: id, Status: durable.SetAside})
 	}
-	return meta.Put(versionKey, []byte(strconv.Itoa(fileVersion)))
+	h := parsePlace(b)
+	h.id, h.revision, h.status = id, int64(bigEndian.Uint64(b[24:])), b[end-1]
+	return h
 }
 
-func checkVersion(tx *bolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil {
-		return ErrNotQueue
+// checksum starts from the ID, so that a header under the wrong key is damaged too.
+func checksum(id durable.ID, b []byte) uint32 { return crc32.Update(uint32(id), crc32.IEEETable, b) }
+
+// appendPlace appends the name, lane and due time, with which both a header and a key in lanes begin.
+func (h header) appendPlace(b []byte) []byte {
+	b = bigEndian.AppendUint64(b, uint64(h.name))
+	b = bigEndian.AppendUint64(b, uint64(h.lane))
+	return bigEndian.AppendUint64(b, h.due)
+}
+
+func parsePlace(b []byte) header {
+	return header{name: nameID(bigEndian.Uint64(b)), lane: durable.Lane(bigEndian.Uint64(b[8:])), due: bigEndian.Uint64(b[16:])}
+}
+
+func (h header) laneKey() []byte {
+	return bigEndian.AppendUint64(h.appendPlace(make([]byte, 0, laneKeySize)), uint64(h.id))
+}
+
+func parseLaneKey(key []byte) header {
+	h := parsePlace(key)
+	h.id = parseID(key[24:])
+	return h
+}
+
+func (h header) dueTime() time.Time {
+	if h.due == never {
+		return time.Time{}
 	}
-	version, err := strconv.Atoi(string(meta.Get(versionKey)))
-	switch {
-	case err == nil && version > fileVersion:
-		return fmt.Errorf("%w: it has format %d, and this release reads format %d", ErrNewer, version, fileVersion)
-	case version != fileVersion || tx.Bucket(callsBucket) == nil:
-		return ErrDamaged
-	}
-	return nil
+	return time.UnixMicro(int64(h.due))
 }
 
-// put stores e, and lists it under its due time if it has one.
-func put(tx *bolt.Tx, e durable.Entry) error {
-	calls := tx.Bucket(callsBucket)
-	calls.FillPercent = fillPercent
-	if err := calls.Put(idKey(e.ID), encode(e)); err != nil || e.Due.IsZero() {
-		return err
-	}
-	due, err := tx.CreateBucketIfNotExists(dueBucket(e.Name))
-	if err != nil {
-		return err
-	}
-	due.FillPercent = fillPercent
-	return due.Put(dueKey(e), nil)
-}
+func idKey[N durable.ID | nameID](id N) []byte { return bigEndian.AppendUint64(nil, uint64(id)) }
 
-// get returns a stored entry, whose data is valid only inside tx.
-func get(tx *bolt.Tx, id durable.ID) (durable.Entry, bool) {
-	value := tx.Bucket(callsBucket).Get(idKey(id))
-	return decode(id, value), value != nil
-}
+func parseID(key []byte) durable.ID { return durable.ID(bigEndian.Uint64(key)) }
 
-// unlist takes e out of the list of due times.
-func unlist(tx *bolt.Tx, e durable.Entry) error {
-	if due := tx.Bucket(dueBucket(e.Name)); due != nil {
-		return due.Delete(dueKey(e))
-	}
-	return nil
-}
+func pieceKey(key []byte, n int) []byte { return bigEndian.AppendUint32(slices.Clip(key), uint32(n)) }
 
-func idKey(id durable.ID) []byte { return binary.BigEndian.AppendUint64(nil, uint64(id)) }
-
-func parseID(key []byte) durable.ID { return durable.ID(binary.BigEndian.Uint64(key)) }
-
-func dueKey(e durable.Entry) []byte {
-	return binary.BigEndian.AppendUint64(appendTime(make([]byte, 0, 16), e.Due), uint64(e.ID))
-}
-
-func parseDueKey(name string, key []byte) durable.Entry {
-	return durable.Entry{Name: name, Due: parseTime(key), ID: parseID(key[8:])}
-}
-
-func encode(e durable.Entry) []byte {
-	b := make([]byte, 0, headerSize+len(e.Name)+len(e.Data))
-	b = binary.BigEndian.AppendUint64(b, uint64(e.Revision))
-	b = appendTime(b, e.Due)
-	b = binary.BigEndian.AppendUint16(b, uint16(len(e.Name)))
-	return append(append(b, e.Name...), e.Data...)
-}
-
-// decode returns a value that is too short for its header whole, as the data of an entry
-// that is never due, so that it can still be listed and deleted.
-func decode(id durable.ID, value []byte) durable.Entry {
-	if len(value) >= headerSize {
-		if end := headerSize + int(binary.BigEndian.Uint16(value[16:])); end <= len(value) {
-			return durable.Entry{
-				ID:       id,
-				Revision: int64(binary.BigEndian.Uint64(value)),
-				Due:      parseTime(value[8:]),
-				Name:     string(value[headerSize:end]),
-				Data:     value[end:],
+// putValue stores head and the start of data under key, and the rest of data in pieces. These
+// are numbered from the end, because a call's progress comes before its arguments: a change to
+// the progress then leaves the pieces of the arguments as they are.
+func putValue(b *bolt.Bucket, key, head, data []byte) error {
+	n := 0
+	for ; len(data) >= pieceSize; n++ {
+		piece := data[len(data)-pieceSize:]
+		data = data[:len(data)-pieceSize]
+		if k := pieceKey(key, n); !bytes.Equal(b.Get(k), piece) {
+			if err := b.Put(k, piece); err != nil {
+				return err
 			}
 		}
 	}
-	return durable.Entry{ID: id, Data: value}
-}
-
-// detach makes e outlive the transaction that read it.
-func detach(e durable.Entry) durable.Entry {
-	e.Data = bytes.Clone(e.Data)
-	return e
-}
-
-func appendTime(b []byte, t time.Time) []byte {
-	if t.IsZero() {
-		return binary.BigEndian.AppendUint64(b, 0)
+	if err := deletePieces(b, key, n); err != nil {
+		return err
 	}
-	return binary.BigEndian.AppendUint64(b, uint64(t.UnixMicro()))
+	return b.Put(key, slices.Concat(head, data))
 }
 
-func parseTime(b []byte) time.Time {
-	if micros := binary.BigEndian.Uint64(b); micros != 0 {
-		return time.UnixMicro(int64(micros))
+// getValue returns a copy of what putValue stored, with the head in front.
+func getValue(b *bolt.Bucket, key []byte) []byte {
+	var parts [][]byte
+	c := b.Cursor()
+	for k, v := c.Seek(key); bytes.HasPrefix(k, key); k, v = c.Next() {
+		parts = append(parts, v)
 	}
-	return time.Time{}
+	slices.Reverse(parts[min(1, len(parts)):])
+	return slices.Concat(parts...)
+}
+
+// valueSize returns the length of what getValue would return.
+func valueSize(b *bolt.Bucket, key []byte) (size int) {
+	c := b.Cursor()
+	for k, v := c.Seek(key); bytes.HasPrefix(k, key); k, v = c.Next() {
+		size += len(v)
+	}
+	return size
+}
+
+func deletePieces(b *bolt.Bucket, key []byte, from int) error {
+	for n := from; b.Get(pieceKey(key, n)) != nil; n++ {
+		if err := b.Delete(pieceKey(key, n)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func flagByte(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
 }

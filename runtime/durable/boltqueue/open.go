@@ -6,20 +6,23 @@
 package boltqueue
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/retrygen/retrygen/runtime/durable"
 )
 
-// The reasons for which [Open] refuses a file. It leaves such a file untouched.
+// The reasons for which [Open] refuses a file. It leaves such a file untouched. ErrDamaged also
+// stops a runner, if the damage happens later.
 var (
 	ErrLocked   = errors.New("the file is held by another process, or already open in this one")
 	ErrNotQueue = errors.New("the file is not a retrygen queue")
@@ -34,65 +37,92 @@ const (
 
 // Engine is a durable.Engine on one file. It is safe for concurrent use.
 type Engine struct {
-	db   *bolt.DB
-	turn chan struct{} // full while a caller is committing
+	db       *bolt.DB
+	file     *os.File // the one that db has open
+	pageSize int
+	life     context.Context // ends, with the reason, at Close or when damage is found
+	end      context.CancelCauseFunc
+
+	committing chan struct{} // full while a caller is committing, who alone uses the next two fields
+	total      int64         // how many entries there are
+	fileSize   int64         // at most the real size
 
 	mu      sync.Mutex
-	waiting []*change                // for the next commit
-	alarms  map[string]chan struct{} // for each name that Run is serving
+	waiting []*change // for the next commit
+	methods map[nameID]*method
+
+	reserving sync.Mutex
+	reserved  map[durable.ID]bool
 }
 
 // Open opens the queue at path. If the file is missing or empty, it makes a new queue that
-// only its owner can read.
+// only its owner can read. It checks every stored call's place in the file, so its time grows
+// with their number, and it brings a file of an earlier release up to date.
 func Open(path string) (*Engine, error) {
-	var db *bolt.DB
-	err := guard(func() (err error) {
-		db, err = open(path)
-		return err
-	})
+	e := &Engine{committing: make(chan struct{}, 1), methods: map[nameID]*method{}, reserved: map[durable.ID]bool{}}
+	e.life, e.end = context.WithCancelCause(context.Background())
+	err := guard(func() error { return e.open(path) })
+	if err == nil {
+		return e, nil
+	}
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		err = ErrLocked
 	}
-	if err != nil {
-		return nil, fmt.Errorf("boltqueue: open %s: %w", path, err)
+	if e.db != nil {
+		err = errors.Join(err, e.db.Close())
 	}
-	return &Engine{db: db, turn: make(chan struct{}, 1), alarms: map[string]chan struct{}{}}, nil
+	return nil, fmt.Errorf("boltqueue: open %s: %w", path, err)
 }
 
 // Close releases the file. Call it after the runner's Run has returned; a Run that is still
 // going stops with an error.
 func (e *Engine) Close() error {
-	err := e.db.Close()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, alarm := range e.alarms {
-		ring(alarm)
-	}
-	return err
+	e.committing <- struct{}{}
+	defer func() { <-e.committing }()
+	// If this fails, as it may on a full disk, the file is as a crash would have left it.
+	_ = e.update(func(tx *writeTx) error { tx.closing = true; return nil })
+	e.end(bolterrors.ErrDatabaseNotOpen)
+	return e.db.Close()
 }
 
-func open(path string) (*bolt.DB, error) {
+func (e *Engine) open(path string) error {
 	fresh, err := inspect(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	db, err := bolt.Open(path, ownerOnly, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
-	if err != nil || !fresh {
-		return db, err
+	e.db, err = bolt.Open(path, ownerOnly, &bolt.Options{
+		Timeout: lockWait, FreelistType: bolt.FreelistMapType, NoFreelistSync: true,
+		OpenFile: func(name string, flag int, perm fs.FileMode) (file *os.File, err error) {
+			e.file, err = os.OpenFile(name, flag, perm)
+			return e.file, err
+		},
+	})
+	if err != nil {
+		return err
 	}
-	if err := errors.Join(os.Chmod(path, ownerOnly), db.Update(createBuckets)); err != nil {
-		return nil, errors.Join(err, db.Close())
+	e.pageSize = e.db.Info().PageSize
+	e.db.AllocSize = e.pageSize // bbolt's own growth reserves no disk, so makeRoom does the growing
+	if fresh {
+		if err := os.Chmod(path, ownerOnly); err != nil {
+			return err
+		}
+		// A power cut must not lose the file's name. Not every system can sync a directory.
+		if dir, err := os.Open(filepath.Dir(path)); err == nil {
+			_ = dir.Sync()
+			_ = dir.Close()
+		}
 	}
-	// A power cut must not lose the file's name. Not every system can sync a directory.
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
+	if err := e.createBuckets(); err != nil {
+		return err
 	}
-	return db, nil
+	if err := e.load(); err != nil {
+		return err
+	}
+	return e.migrate()
 }
 
-// inspect checks the file without writing to it, which opening it for writing may do.
-// A fresh file is one that nothing was ever committed to.
+// inspect checks the file without writing to it. A fresh file is one that nothing was ever
+// committed to.
 func inspect(path string) (fresh bool, err error) {
 	info, err := os.Stat(path)
 	switch {
@@ -123,7 +153,7 @@ func inspect(path string) (fresh bool, err error) {
 	}
 	err = db.View(func(tx *bolt.Tx) error {
 		if info.Size() < tx.Size() {
-			return fmt.Errorf("%w: it is cut short at %d of %d bytes", ErrDamaged, info.Size(), tx.Size())
+			return damaged("it is cut short at %d of %d bytes", info.Size(), tx.Size())
 		}
 		if fresh = tx.ID() <= 1; fresh {
 			return nil
@@ -134,15 +164,4 @@ func inspect(path string) (fresh bool, err error) {
 		return checkPages(tx)
 	})
 	return fresh, err
-}
-
-// guard returns as an error the panic, or the memory fault, with which bbolt meets a bad page.
-func guard(fn func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, p)
-		}
-	}()
-	return fn()
 }

@@ -2,7 +2,6 @@ package boltqueue
 
 import (
 	"context"
-	"fmt"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -13,46 +12,61 @@ var _ durable.Engine = (*Engine)(nil)
 
 // Add implements [durable.Engine].
 func (e *Engine) Add(ctx context.Context, entry durable.Entry) (durable.ID, error) {
-	err := e.write(ctx, func(tx *bolt.Tx) error {
-		id, err := tx.Bucket(callsBucket).NextSequence()
+	err := e.write(ctx, func(tx *writeTx) error {
+		if err := tx.makeRoom(headerSize+laneKeySize+len(entry.Data), leaveAll); err != nil {
+			return err
+		}
+		id, err := tx.entries.NextSequence()
 		if err != nil {
 			return err
 		}
 		entry.ID, entry.Revision = durable.ID(id), 0
-		return put(tx, entry)
+		return tx.put(entry, nil)
 	})
 	if err != nil {
 		return 0, err
 	}
-	e.wake(entry.Name)
 	return entry.ID, nil
 }
 
 // Update implements [durable.Engine].
 func (e *Engine) Update(ctx context.Context, entry durable.Entry) error {
-	defer e.wake(entry.Name)
-	next := entry
-	next.Revision++
-	return e.replace(ctx, entry, func(tx *bolt.Tx) error { return put(tx, next) })
+	return e.replace(ctx, entry, func(tx *writeTx, old header) error {
+		if growth := headerSize + len(entry.Data) - valueSize(tx.entries, idKey(entry.ID)); growth > smallGrowth {
+			if err := tx.makeRoom(growth, leaveHalf); err != nil {
+				return err
+			}
+		}
+		next := entry
+		next.Revision++
+		return tx.put(next, &old)
+	})
 }
 
 // Delete implements [durable.Engine].
 func (e *Engine) Delete(ctx context.Context, entry durable.Entry) error {
-	return e.replace(ctx, entry, func(tx *bolt.Tx) error { return tx.Bucket(callsBucket).Delete(idKey(entry.ID)) })
-}
-
-// replace unlists entry and applies then, provided that entry is still current.
-func (e *Engine) replace(ctx context.Context, entry durable.Entry, then func(*bolt.Tx) error) error {
-	var current bool
-	err := e.write(ctx, func(tx *bolt.Tx) error {
-		stored, ok := get(tx, entry.ID)
-		if current = ok && stored.Revision == entry.Revision; !current {
-			return nil // an error would undo the other changes in the commit
-		}
-		if err := unlist(tx, stored); err != nil {
+	return e.replace(ctx, entry, func(tx *writeTx, old header) error {
+		if err := tx.lanes.Delete(old.laneKey()); err != nil {
 			return err
 		}
-		return then(tx)
+		if err := deletePieces(tx.entries, idKey(old.id), 0); err != nil {
+			return err
+		}
+		return tx.entries.Delete(idKey(old.id))
+	})
+}
+
+// replace applies then to the stored entry, provided that it is still at entry's revision.
+func (e *Engine) replace(ctx context.Context, entry durable.Entry, then func(*writeTx, header) error) error {
+	var current bool
+	err := e.write(ctx, func(tx *writeTx) error {
+		value := tx.entries.Get(idKey(entry.ID))
+		old := decodeHeader(entry.ID, value)
+		if current = value != nil && old.revision == entry.Revision; !current {
+			return nil // an error would undo the other changes in the commit
+		}
+		tx.removed = append(tx.removed, old)
+		return then(tx, old)
 	})
 	if err == nil && !current {
 		return durable.ErrConflict
@@ -60,26 +74,51 @@ func (e *Engine) replace(ctx context.Context, entry durable.Entry, then func(*bo
 	return err
 }
 
-// List implements [durable.Engine].
-func (e *Engine) List(ctx context.Context, from durable.ID, limit int) ([]durable.Entry, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+// put stores an entry in place of old, which may be nil, and lists it in its lane.
+func (tx *writeTx) put(entry durable.Entry, old *header) error {
+	h := headerOf(entry)
+	tx.added = append(tx.added, h)
+	if m := tx.engine.lookUp(h.name); m.name != entry.Name {
+		if err := tx.putName(entry.Name, tx.paused(h.name)); err != nil {
+			return err
+		}
 	}
-	var entries []durable.Entry
-	err := transact(e.db.View, func(tx *bolt.Tx) error {
-		c := tx.Bucket(callsBucket).Cursor()
-		for key, value := c.Seek(idKey(max(from, 0))); key != nil && len(entries) < limit; key, value = c.Next() {
-			entries = append(entries, detach(decode(parseID(key), value)))
+	if err := putValue(tx.entries, idKey(h.id), h.encode(), entry.Data); err != nil {
+		return err
+	}
+	if old != nil {
+		if old.name == h.name && old.lane == h.lane && old.due == h.due {
+			return nil
+		}
+		if err := tx.lanes.Delete(old.laneKey()); err != nil {
+			return err
+		}
+	}
+	return tx.lanes.Put(h.laneKey(), nil)
+}
+
+// List implements [durable.Engine].
+func (e *Engine) List(ctx context.Context, from durable.ID, limit int) (entries []durable.Entry, err error) {
+	err = e.view(ctx, func(tx *bolt.Tx) error {
+		c := tx.Bucket(entriesBucket).Cursor()
+		for key, _ := c.Seek(idKey(max(from, 0))); key != nil && len(entries) < limit; key, _ = c.Seek(idKey(parseID(key) + 1)) {
+			entry, _ := e.get(tx, parseID(key))
+			entries = append(entries, entry)
 		}
 		return nil
 	})
 	return entries, err
 }
 
-// transact runs fn through db.View or db.Update.
-func transact(run func(func(*bolt.Tx) error) error, fn func(*bolt.Tx) error) error {
-	if err := guard(func() error { return run(fn) }); err != nil {
-		return fmt.Errorf("boltqueue: %w", err)
+func (e *Engine) get(tx *bolt.Tx, id durable.ID) (durable.Entry, header) {
+	value := getValue(tx.Bucket(entriesBucket), idKey(id))
+	h := decodeHeader(id, value)
+	name := e.lookUp(h.name).name
+	if name == "" { // the commit that first stored it may not have reached memory yet
+		name, _ = readName(tx, h.name)
 	}
-	return nil
+	return durable.Entry{
+		ID: id, Name: name, Lane: h.lane, Status: statuses[h.status],
+		Data: value[min(headerSize, len(value)):], Due: h.dueTime(), Revision: h.revision,
+	}, h
 }

@@ -1,0 +1,176 @@
+package boltqueue
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/retrygen/retrygen/runtime/durable"
+)
+
+// fileState is written with every commit.
+type fileState struct {
+	entries int64 // how many there are, so that a lost one is noticed
+	closed  bool  // the commit was that of Close, and so bbolt's list of free pages is stored
+}
+
+func (s fileState) put(tx *bolt.Tx) error {
+	return tx.Bucket(metaBucket).Put(stateKey, append(bigEndian.AppendUint64(nil, uint64(s.entries)), flagByte(s.closed)))
+}
+
+func readState(tx *bolt.Tx) fileState {
+	b := tx.Bucket(metaBucket).Get(stateKey)
+	return fileState{entries: int64(bigEndian.Uint64(b)), closed: b[8] == flagByte(true)}
+}
+
+func checkVersion(tx *bolt.Tx) error {
+	meta := tx.Bucket(metaBucket)
+	switch {
+	case meta == nil && tx.Bucket(entriesBucket) != nil && tx.Bucket(lanesBucket) != nil:
+		return damaged("its version is missing")
+	case meta == nil:
+		return ErrNotQueue
+	}
+	version, _ := strconv.Atoi(string(meta.Get(versionKey)))
+	switch {
+	case version > fileVersion:
+		return fmt.Errorf("%w: it has format %d, and this release reads format %d", ErrNewer, version, fileVersion)
+	case version == 1 && tx.Bucket(oldCallsBucket) != nil:
+		return checkOldIndex(tx)
+	case version != fileVersion || tx.Bucket(entriesBucket) == nil || tx.Bucket(lanesBucket) == nil || tx.Bucket(namesBucket) == nil:
+		return damaged("its version or a bucket is missing")
+	}
+	return nil
+}
+
+// checkPages reads every key, and finds it again by a search. After a crash bbolt is about to
+// check the same pages, but in a goroutine of its own, where a bad one would end the program.
+func checkPages(tx *bolt.Tx) error {
+	err := tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
+		var previous []byte
+		search := bucket.Cursor()
+		return bucket.ForEach(func(key, value []byte) error {
+			if len(key) <= laneKeySize && value != nil && int64(len(value)) < tx.Size() && bytes.Compare(previous, key) < 0 {
+				if previous = key; bytes.Equal(seek(search, key), key) {
+					return nil
+				}
+			}
+			return damaged("a page of %.20q is out of order", name)
+		})
+	})
+	if err != nil || tx.Bucket(oldCallsBucket) != nil {
+		return err
+	}
+	if stats := tx.Cursor().Bucket().Stats(); stats.BranchOverflowN+stats.LeafOverflowN > 0 {
+		return damaged("a page has the wrong length") // this format never needs a long one
+	}
+	return nil
+}
+
+func seek(c *bolt.Cursor, key []byte) []byte {
+	found, _ := c.Seek(key)
+	return found
+}
+
+// load counts the entries, and checks them against the stored total and the index. The index
+// says nothing that the entries do not, so a damaged one is made anew.
+func (e *Engine) load() error {
+	var indexed bool
+	err := e.db.View(func(tx *bolt.Tx) (err error) {
+		state := readState(tx)
+		if state.closed {
+			for problem := range tx.Check() { // only this finds damage to the list of free pages
+				err = cmp.Or(err, damaged("%v", problem))
+			}
+		}
+		if err = cmp.Or(err, e.loadNames(tx)); err != nil {
+			return err
+		}
+
+		var difference uint64 // of sums, as the two buckets are in different orders
+		var key []byte
+		seed := maphash.MakeSeed()
+		for h := range headers(tx, 0) {
+			m := e.method(h.name)
+			if m.name == "" && h.name != nameless || uint64(h.id) > tx.Bucket(entriesBucket).Sequence() {
+				return damaged("the name or the ID of call %d is wrong", h.id)
+			}
+			m.calls[h.status]++
+			e.total++
+			key = bigEndian.AppendUint64(h.appendPlace(key[:0]), uint64(h.id))
+			difference += maphash.Bytes(seed, key)
+		}
+		if e.total != state.entries {
+			return damaged("it should hold %d calls, and has %d", state.entries, e.total)
+		}
+		err = tx.Bucket(lanesBucket).ForEach(func(key, _ []byte) error {
+			difference -= maphash.Bytes(seed, key)
+			return nil
+		})
+		indexed = difference == 0
+		return err
+	})
+	if err != nil || indexed {
+		return err
+	}
+	return e.reindex()
+}
+
+// nameless is the name of entries whose header is damaged.
+var nameless = idOfName("")
+
+func (e *Engine) loadNames(tx *bolt.Tx) error {
+	return tx.Bucket(namesBucket).ForEach(func(key, _ []byte) error {
+		if len(key) != idSize {
+			return nil
+		}
+		id := nameID(bigEndian.Uint64(key))
+		m := e.method(id)
+		if m.name, m.paused = readName(tx, id); idOfName(m.name) != id {
+			return damaged("a method's name is wrong")
+		}
+		return nil
+	})
+}
+
+// headers yields the header of each entry whose ID is at least from.
+func headers(tx *bolt.Tx, from durable.ID) iter.Seq[header] {
+	return func(yield func(header) bool) {
+		c := tx.Bucket(entriesBucket).Cursor()
+		for key, value := c.Seek(idKey(from)); key != nil; key, value = c.Next() {
+			if len(key) == idSize && !yield(decodeHeader(parseID(key), value)) {
+				return
+			}
+		}
+	}
+}
+
+// reindex works in batches. If it is cut short, the next Open finds the index wrong again.
+func (e *Engine) reindex() error {
+	err := e.update(func(tx *writeTx) error {
+		if err := tx.DeleteBucket(lanesBucket); err != nil {
+			return err
+		}
+		_, err := tx.CreateBucket(lanesBucket)
+		return err
+	})
+	for from, n := durable.ID(0), batchCalls; err == nil && n == batchCalls; {
+		n = 0
+		err = e.update(func(tx *writeTx) error {
+			for h := range headers(tx.Tx, from) {
+				from = h.id + 1
+				n++
+				if err := tx.lanes.Put(h.laneKey(), nil); err != nil || n == batchCalls {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return err
+}

@@ -1,0 +1,136 @@
+package durable
+
+import (
+	"hash/maphash"
+	"time"
+)
+
+const (
+	// A refusal's wait holds only while nothing changes: a rate may be raised, or another
+	// caller may give permits back. So this many holds of each method ask again this often.
+	pollEvery = 750 * time.Millisecond
+	pollCount = 128
+
+	// unknownWait is the wait after a refusal that names none, such as an inflight rule's.
+	unknownWait = 100 * time.Millisecond
+)
+
+// A cause is what refused a call, such as one key of one rule, as a hash.
+type cause uint64
+
+var (
+	causeSeed  = maphash.MakeSeed()
+	causeAlone = causeOf("", "", "") // another call is running alone
+)
+
+// causeOf includes the account that a call has to stay with, as a pool may have room for others.
+func causeOf(refuser, key, account string) cause {
+	return cause(maphash.Comparable(causeSeed, [...]string{refuser, key, account}))
+}
+
+// A hold is the lanes that one cause has refused, in order. Only the first asks again; once
+// it passes, the next does. So a permit costs the same however many lanes wait for it.
+type hold struct {
+	cause cause
+	first *lane
+	rest  []*lane // may list lanes that have left
+}
+
+// A refusal is why a lane's first call cannot be made now.
+type refusal struct {
+	cause    cause
+	wait     time.Duration // zero if unknown
+	deadline time.Time     // when the call gives up, if ever
+}
+
+// wait ends a visit by putting the lane in the refusal's hold.
+func (v *visit) wait(r refusal) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	m, l := v.method, v.lane
+	if l.hold != nil && l.hold.cause != r.cause {
+		v.leaveHold(m, l)
+	}
+	switch h := m.holds[r.cause]; {
+	case h == nil:
+		l.hold = &hold{cause: r.cause, first: l}
+		m.holds[r.cause] = l.hold
+		v.signal() // polling may have to start
+	case l.hold == nil:
+		l.hold, h.rest = h, append(h.rest, l)
+	}
+
+	at := instantOf(r.deadline)
+	switch {
+	case l.hold.first != l:
+	case r.wait > 0:
+		at = min(at, instantOf(dueIn(r.wait)))
+	case v.finishes != v.backlog.finishes: // an attempt ended meanwhile, which may have made room
+		at = now()
+	default:
+		at = min(at, instantOf(dueIn(unknownWait)))
+	}
+	v.putBack(at)
+}
+
+func (b *backlog) leaveHold(m *method, l *lane) {
+	h := l.hold
+	if l.hold = nil; h.first != l {
+		return
+	}
+	for len(h.rest) > 0 {
+		if h.first, h.rest = h.rest[0], h.rest[1:]; h.first.hold == h {
+			b.advance(m, h.first, now())
+			return
+		}
+	}
+	delete(m.holds, h.cause)
+}
+
+// finished is told when an attempt ends, with the causes that it may have given room back to.
+func (b *backlog) finished(causes []cause) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.finishes++
+	b.askAgain(causes...)
+}
+
+// askAgain has the holds of these causes ask now, in every method, since methods share rules.
+func (b *backlog) askAgain(causes ...cause) {
+	for _, m := range b.methods {
+		for _, c := range causes {
+			if h := m.holds[c]; h != nil {
+				b.advance(m, h.first, now())
+			}
+		}
+	}
+}
+
+// pollHolds has some holds ask again if it is time, and returns when it next will be.
+func (b *backlog) pollHolds(now instant) (next instant) {
+	every := instant(pollEvery.Microseconds())
+	due := now >= b.nextPoll || now < b.nextPoll-every // or the clock was set back
+	if due {
+		b.nextPoll = now + every
+	}
+	next = never
+	for _, m := range b.methods {
+		if len(m.holds) > 0 {
+			next = b.nextPoll
+		}
+		if due {
+			b.askSome(m, pollCount)
+		}
+	}
+	return next
+}
+
+// askSome has up to n holds ask now. A map's order differs each time, so all get a turn.
+func (b *backlog) askSome(m *method, n int) {
+	for _, h := range m.holds {
+		if n--; n < 0 {
+			return
+		}
+		b.advance(m, h.first, now())
+	}
+}
