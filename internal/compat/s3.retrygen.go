@@ -57,9 +57,9 @@ func NewObjectsWrapper(next Objects, opts ...wrap.Option) (*ObjectsWrapper, erro
 
 // HeadObject is retried up to 3 times on a connect error, 502, a server's wait
 // hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
-func (w *ObjectsWrapper) HeadObject(ctx context.Context, arg2 *s3.HeadObjectInput, arg3 ...func(*s3.Options)) (*s3.HeadObjectOutput, error) {
+func (w *ObjectsWrapper) HeadObject(ctx context.Context, headObjectInput *s3.HeadObjectInput, values ...func(*s3.Options)) (*s3.HeadObjectOutput, error) {
 	return w.headObject.Call(ctx, func(ctx context.Context) (*s3.HeadObjectOutput, error) {
-		return w.next.HeadObject(ctx, arg2, arg3...)
+		return w.next.HeadObject(ctx, headObjectInput, values...)
 	})
 }
 
