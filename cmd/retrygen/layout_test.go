@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -43,10 +42,7 @@ func TestEveryFileExcluded(t *testing.T) {
 }
 
 func TestCgo(t *testing.T) {
-	if _, err := exec.LookPath("cc"); err != nil {
-		t.Skip("needs a C compiler")
-	}
-	t.Setenv("CGO_ENABLED", "1")
+	needCgo(t)
 	const source = `package app
 
 // typedef int handle;

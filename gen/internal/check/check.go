@@ -119,8 +119,8 @@ func (c *fileChecker) file(f *load.File) *model.File {
 		if covered := name != nil && c.coveredByPackage(name); !covered && c.annotated[spec.Name.Name] == nil {
 			continue
 		}
-		w := c.newWrapperChecker(name)
-		if w.checkType(f, spec) {
+		w := c.newWrapperChecker(f, name)
+		if w.checkType(spec) {
 			w.check()
 			file.Wrappers = append(file.Wrappers, w.Wrapper)
 			continue

@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"go/token"
 	"go/types"
 	"slices"
@@ -24,8 +25,12 @@ func (c *wrapperChecker) method(member *member) *model.Method {
 	}
 
 	plan, rules := c.planRetries(member), c.rulesOf(member)
-	if err := c.spellable(member.Signature(), member.Pos()); err != nil {
-		return c.unspellable(m, member, err, m.ReturnsError && (plan.active() || rules != nil))
+	err := c.spellable(member.Signature(), member.Pos())
+	if err == nil && !c.unit.InEveryBuild(member.Func, c.home) {
+		err = fmt.Errorf("only some builds of %s have it", c.Interface.Name())
+	}
+	if err != nil {
+		return c.unwritable(m, member, err, map[directive.Kind]bool{directive.Retry: plan.active(), directive.Freq: rules != nil})
 	}
 	if !m.ReturnsError {
 		c.checkInfallible(m, member, directive.Retry, plan.active())
@@ -46,15 +51,17 @@ func (c *wrapperChecker) method(member *member) *model.Method {
 	return m
 }
 
-// unspellable handles a method whose signature generated code cannot write. The
-// wrapper of a struct implements no interface, so it can do without one that no line
-// governs.
-func (c *wrapperChecker) unspellable(m *model.Method, member *member, cause error, governed bool) *model.Method {
+// unwritable handles a method that generated code cannot declare. The wrapper of a
+// struct implements no interface, so it can do without one that no line governs.
+func (c *wrapperChecker) unwritable(m *model.Method, member *member, cause error, governed map[directive.Kind]bool) *model.Method {
 	switch pos := c.position(member); {
-	case c.Pointer && !governed:
-		return nil
 	case c.Pointer:
-		c.errorf(pos, "method %[1]s: %[2]v; to leave it out of the wrapper, write //retry:for=%[1]s off and //freq:for=%[1]s off above the type", m.Name, cause)
+		for kind, governs := range governed {
+			if lines := member.lines(kind); governs && m.ReturnsError {
+				c.errorf(pos, "method %s: %v; to leave it out of the wrapper, %s", m.Name, cause, c.remedy(lines[len(lines)-1], m.Name, "off"))
+			}
+		}
+		return nil
 	case errors.As(cause, new(foreignError)):
 		c.errorf(pos, "method %s: %v; declare the methods you need instead of embedding, with types that this package can name", m.Name, cause)
 	default:

@@ -153,7 +153,7 @@ func (c *fileChecker) checkPackageLines(f *load.File, neighbours []*load.File) {
 			continue
 		}
 		word := l.Word("for")
-		c.newWrapperChecker(nil).packageLine(l)
+		c.newWrapperChecker(f, nil).packageLine(l)
 		switch {
 		case l.err != nil && word != nil:
 			c.errorf(word.Pos, "%v", l.err)

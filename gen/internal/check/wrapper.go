@@ -18,6 +18,7 @@ import (
 type wrapperChecker struct {
 	*fileChecker
 	*model.Wrapper
+	home        *load.File             // that declares the type
 	earlier     int                    // how many problems there were before it began
 	methods     map[string]*types.Func // by Id, instantiated
 	members     map[*types.TypeName][]*member
@@ -29,10 +30,11 @@ type wrapperChecker struct {
 	named       map[string]*line // the first rule of each name
 }
 
-func (c *fileChecker) newWrapperChecker(name *types.TypeName) *wrapperChecker {
+func (c *fileChecker) newWrapperChecker(home *load.File, name *types.TypeName) *wrapperChecker {
 	return &wrapperChecker{
 		fileChecker: c,
 		Wrapper:     &model.Wrapper{Interface: name},
+		home:        home,
 		earlier:     len(c.problems),
 		methods:     map[string]*types.Func{},
 		members:     map[*types.TypeName][]*member{},
@@ -85,8 +87,8 @@ func methodsOf(name *types.TypeName) (methods []*types.Func) {
 }
 
 // checkType reports whether spec declares a type that can be wrapped, and if not, why.
-func (c *wrapperChecker) checkType(f *load.File, spec *ast.TypeSpec) bool {
-	for _, a := range append(c.annotated[spec.Name.Name], annotated{directive.Decl{Node: spec}, f}) {
+func (c *wrapperChecker) checkType(spec *ast.TypeSpec) bool {
+	for _, a := range append(c.annotated[spec.Name.Name], annotated{directive.Decl{Node: spec}, c.home}) {
 		if problem, ok := a.file.SyntaxError(a.Node); ok {
 			c.problems = append(c.problems, problem)
 			return false

@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"go/ast"
-	"go/build/constraint"
 	"go/parser"
 	"go/scanner"
 	"go/token"
@@ -118,40 +117,6 @@ func (f *File) Types() (specs []*ast.TypeSpec) {
 // DeclaresMatch reports whether the name of one of the file's types fits a pattern.
 func (f *File) DeclaresMatch(pattern string) bool {
 	return slices.ContainsFunc(f.Types(), func(spec *ast.TypeSpec) bool { return directive.Matches(pattern, spec.Name.Name) })
-}
-
-// Constraint returns the expression of the //go:build line that the file's
-// output needs, or "".
-func (f *File) Constraint() string {
-	var current, legacy []constraint.Expr
-	for _, group := range f.Syntax.Comments {
-		for _, comment := range group.List {
-			if comment.Pos() > f.Syntax.Package {
-				break
-			}
-			switch expr, err := constraint.Parse(comment.Text); {
-			case err != nil:
-			case constraint.IsGoBuild(comment.Text):
-				current = append(current, expr)
-			case group != f.Syntax.Doc:
-				legacy = append(legacy, expr)
-			}
-		}
-	}
-	if current == nil {
-		current = legacy
-	}
-	if slices.Contains(f.imports(), "C") {
-		current = append(current, &constraint.TagExpr{Tag: "cgo"})
-	}
-	if current == nil {
-		return ""
-	}
-	all := current[0]
-	for _, expr := range current[1:] {
-		all = &constraint.AndExpr{X: all, Y: expr}
-	}
-	return all.String()
 }
 
 func importPath(spec *ast.ImportSpec) string {

@@ -22,6 +22,12 @@ type Unit struct {
 	decls      map[directive.Target]Annotation
 	origins    map[string]types.Type           // B, for "type A B"
 	docs       map[token.Pos]*ast.CommentGroup // of methods, by the positions of their names
+	methods    map[token.Pos]funcDecl          // likewise, those that have a receiver
+}
+
+type funcDecl struct {
+	syntax *ast.FuncDecl
+	file   *File
 }
 
 // An Annotation is some directives and the file that holds them.
@@ -70,14 +76,14 @@ func (l *Loader) check(path string, files []*File, tested *types.Package) *Unit 
 	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
 	_ = types.NewChecker(config, l.Fset, u.Types, info).Files(syntax) // the errors are in u.Errors
 
-	u.origins, u.docs = map[string]types.Type{}, map[token.Pos]*ast.CommentGroup{}
+	u.origins, u.docs, u.methods = map[string]types.Type{}, map[token.Pos]*ast.CommentGroup{}, map[token.Pos]funcDecl{}
 	for _, f := range files {
 		for _, spec := range f.Types() {
 			u.noteType(spec, info)
 		}
 		for _, decl := range f.Syntax.Decls {
-			if method, ok := decl.(*ast.FuncDecl); ok {
-				u.docs[method.Name.Pos()] = method.Doc
+			if method, ok := decl.(*ast.FuncDecl); ok && method.Recv != nil {
+				u.docs[method.Name.Pos()], u.methods[method.Name.Pos()] = method.Doc, funcDecl{method, f}
 			}
 		}
 	}
