@@ -1,58 +1,41 @@
 package replay
 
 import (
-	"bytes"
+	"math"
 	"reflect"
-	"unsafe"
 )
 
-// A node is a stream, or a value on the way to one.
-type node struct {
-	value    reflect.Value // the caller's
-	stream   *found
-	children []child
+// A reference identifies a pointer, a slice or a map.
+type reference struct {
+	address uintptr
+	length  int
+	of      reflect.Type
 }
 
-type child struct {
-	*node
-	field []int         // in a struct
-	index int           // in a slice or array
-	key   reflect.Value // in a map
+func isReference(v reflect.Value) bool {
+	return v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice || v.Kind() == reflect.Map
 }
 
-// build returns n's value with the current views in it. It copies what lies on
-// the way to a view, so that the caller's values keep their own streams.
-func (s *Set) build(n *node) (v reflect.Value, changed bool) {
-	if n.stream != nil && n.stream.current != nil {
-		return reflect.ValueOf(n.stream.current), true
+func referenceTo(v reflect.Value) reference {
+	ref := reference{address: v.Pointer(), of: v.Type()}
+	if v.Kind() == reflect.Slice {
+		ref.length = v.Len()
 	}
-	v = n.value
-	for _, c := range n.children {
-		inner, ok := s.build(c.node)
-		if !ok {
-			continue
-		}
-		if !changed {
-			v, changed = clone(n.value), true
-		}
-		switch v.Kind() {
-		case reflect.Pointer:
-			v.Elem().Set(inner)
-		case reflect.Struct:
-			v.FieldByIndex(c.field).Set(inner)
-		case reflect.Map:
-			v.SetMapIndex(c.key, inner)
-		default:
-			v.Index(c.index).Set(inner)
-		}
-	}
-	if changed && (v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice) {
-		s.copies = append(s.copies, copied{original: n.value, before: clone(v), after: v})
-	}
-	return v, changed
+	return ref
 }
 
-// clone makes a shallow copy.
+// concrete looks inside an interface.
+func concrete(v reflect.Value) reflect.Value {
+	if v.Kind() == reflect.Interface {
+		return v.Elem()
+	}
+	return v
+}
+
+// detach returns what a variable holds now, whatever is assigned to it later.
+func detach(v reflect.Value) reflect.Value { return reflect.ValueOf(v.Interface()) }
+
+// clone makes a shallow copy, whose parts can be set.
 func clone(v reflect.Value) reflect.Value {
 	var c reflect.Value
 	switch t := v.Type(); t.Kind() {
@@ -74,43 +57,119 @@ func clone(v reflect.Value) reflect.Value {
 	return c
 }
 
-// copied is a pointer or slice that an attempt got in place of the original.
+// identical is == for values of any type. It follows no reference, and tells
+// functions apart by their code.
+func identical(a, b reflect.Value) bool {
+	if a, b = concrete(a), concrete(b); !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
+		return !a.IsValid() && !b.IsValid()
+	}
+	switch a.Kind() {
+	case reflect.Func, reflect.Map, reflect.Slice:
+		return referenceTo(a) == referenceTo(b)
+	case reflect.Float32, reflect.Float64:
+		return math.Float64bits(a.Float()) == math.Float64bits(b.Float()) // so that NaN equals itself
+	case reflect.Array:
+		return sameElements(a, b)
+	case reflect.Struct:
+		for i := range a.NumField() {
+			if !identical(a.Field(i), b.Field(i)) {
+				return false
+			}
+		}
+		return true
+	}
+	return a.Equal(b)
+}
+
+func sameElements(a, b reflect.Value) bool {
+	for i := range a.Len() {
+		if !identical(a.Index(i), b.Index(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// A copied is a pointer, slice or map that an attempt got in place of the original.
+// The attempt has after, and before keeps what that held at first.
 type copied struct{ original, before, after reflect.Value }
 
-// mergeCopies passes on what the attempt wrote into its copies, as it would
-// have written it into the caller's values. It writes nothing else, so calls
-// may share a request.
-func (s *Set) mergeCopies() {
-	for _, c := range s.copies {
-		merge(c.original, c.before, c.after, true)
+// written reports whether the attempt changed its copy.
+func (c copied) written() bool {
+	switch c.after.Kind() {
+	case reflect.Pointer:
+		return !identical(c.before.Elem(), c.after.Elem())
+	case reflect.Slice:
+		return !sameElements(c.before, c.after)
 	}
-	s.copies = s.copies[:0]
+	return c.changedKeys() != nil
 }
 
-func merge(original, before, after reflect.Value, outermost bool) {
-	switch kind := after.Kind(); {
-	case outermost && kind == reflect.Pointer:
-		merge(original.Elem(), before.Elem(), after.Elem(), false)
-	case !outermost && bytes.Equal(memory(before), memory(after)):
-	case outermost, kind == reflect.Array:
-		for i := range after.Len() {
-			merge(original.Index(i), before.Index(i), after.Index(i), false)
-		}
-	case kind == reflect.Struct:
-		for i := range after.NumField() {
-			merge(original.Field(i), before.Field(i), after.Field(i), false)
-		}
+// writeBack passes on what the attempt wrote into its copy. It writes nothing else,
+// so calls may share an argument that they only read.
+func (c copied) writeBack() {
+	switch c.after.Kind() {
+	case reflect.Pointer:
+		merge(c.original.Elem(), c.before.Elem(), c.after.Elem())
+	case reflect.Slice:
+		mergeElements(c.original, c.before, c.after)
 	default:
-		settable(original).Set(settable(after))
+		for _, key := range c.changedKeys() {
+			c.original.SetMapIndex(key, c.after.MapIndex(key)) // the zero Value deletes
+		}
 	}
 }
 
-// memory lets funcs, maps and slices be compared, which == does not.
-func memory(v reflect.Value) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(v.UnsafeAddr())), v.Type().Size())
+func (c copied) changedKeys() (keys []reflect.Value) {
+	for key, value := range c.after.Seq2() {
+		if old := c.before.MapIndex(key); !old.IsValid() || !identical(old, value) {
+			keys = append(keys, key)
+		}
+	}
+	for key := range c.before.Seq() {
+		if !c.after.MapIndex(key).IsValid() {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
-// settable reaches unexported fields too.
-func settable(v reflect.Value) reflect.Value {
-	return reflect.NewAt(v.Type(), unsafe.Pointer(v.UnsafeAddr())).Elem()
+func merge(original, before, after reflect.Value) {
+	switch {
+	case identical(before, after):
+	case after.Kind() == reflect.Array:
+		mergeElements(original, before, after)
+	case after.Kind() == reflect.Struct:
+		mergeStruct(original, before, after)
+	default:
+		original.Set(after)
+	}
+}
+
+func mergeElements(original, before, after reflect.Value) {
+	for i := range after.Len() {
+		merge(original.Index(i), before.Index(i), after.Index(i))
+	}
+}
+
+func mergeStruct(original, before, after reflect.Value) {
+	fields := traitsOf(after.Type()).fields
+	for _, f := range fields {
+		if !f.exported && !identical(before.FieldByIndex(f.index), after.FieldByIndex(f.index)) {
+			// Only an assignment of the whole struct can set a private field.
+			whole := clone(after)
+			for _, kept := range fields {
+				if kept.exported {
+					whole.FieldByIndex(kept.index).Set(original.FieldByIndex(kept.index))
+				}
+			}
+			original.Set(whole)
+			break
+		}
+	}
+	for _, f := range fields {
+		if f.exported {
+			merge(original.FieldByIndex(f.index), before.FieldByIndex(f.index), after.FieldByIndex(f.index))
+		}
+	}
 }

@@ -17,12 +17,12 @@ type file struct {
 	start             int64
 	flag              int
 	source            bool // an attempt may read it, and there is something to read
-	vouched           bool
+	reusable          bool
 }
 
 // newFile returns nil for a pipe, a device or a closed file.
-func newFile(f *os.File, reads, vouched bool) *file {
-	seeker, start := position(f)
+func newFile(f *os.File, reads, reusable bool) *file {
+	seeker, start := offsetOf(f)
 	if seeker == nil {
 		return nil
 	}
@@ -31,10 +31,10 @@ func newFile(f *os.File, reads, vouched bool) *file {
 	if err != nil {
 		return nil
 	}
-	return &file{original: f, current: f, info: info, start: start, flag: flag, source: reads && start < info.Size(), vouched: vouched}
+	return &file{original: f, current: f, info: info, start: start, flag: flag, source: reads && start < info.Size(), reusable: reusable}
 }
 
-// openFlag asks with empty writes, as os has no getter.
+// openFlag finds out how f was opened by trying empty writes, as package os does not say.
 func openFlag(f *os.File) int {
 	if _, err := f.Write(nil); err != nil {
 		return os.O_RDONLY
@@ -62,7 +62,7 @@ func (f *file) check() error {
 		return err
 	case !os.SameFile(now, f.info):
 		return errReplaced
-	case !f.vouched && f.written(now):
+	case !f.reusable && f.written(now):
 		return errWritten
 	}
 	return nil

@@ -1,274 +1,270 @@
 package replay
 
 import (
-	"io"
-	"net/http"
 	"reflect"
 	"slices"
+	"time"
 )
 
 const (
 	maxDepth = 10_000
 
-	// untracked references are followed before the scanner starts to remember
-	// them, so that ordinary requests need no map.
-	untracked = 64
+	// The scanner remembers a reference only if it may be part of a cycle, took long
+	// to search, or led to a stream. So a list of ordinary rows needs no memory.
+	cycleDepth  = 12
+	costlySteps = 256
+
+	dataDepth    = 8  // how deep isData looks, as it knows nothing of cycles
+	maxSelectors = 32 // in the path that an error gives
 )
 
-// A scanner walks a call's arguments. A value is hidden if it lies behind an
-// unexported field: streams there can be seen, but not replaced or watched.
+// A scanner searches a call's arguments for streams. A value is private if it lies
+// behind an unexported field: a stream there can be seen, but not replaced or watched.
 type scanner struct {
-	vouched bool
-	streams []*found
-	shared  map[identity]*found // so that a reader given twice has one view
+	reusable bool
+	onlyArg  bool // what the parameter refers to cannot be met again, except in a cycle
+	streams  []*found
+	refused  error
+	visited  map[visitKey]*visited
+	leaves   map[reference]*found // so that a stream given twice has one stand-in
 
-	depth, references int
-	behindPointer     bool               // behind a hidden pointer
-	clean             map[reference]bool // false while it is being scanned, or if it holds a stream
-	tangled, tooDeep  bool
+	at           position
+	depth, steps int
+	stop         refusal // ends the search of one argument
+	stopPath     string
+
+	last *traits // saves a lookup for each of many values of one type
 }
 
-type identity struct {
-	address       uintptr
-	dynamic, slot reflect.Type
+// A position says what lies between a parameter and the value being searched.
+type position struct {
+	behindPointer bool
+	// ignored is what does not count here. The functions and channels behind a private
+	// pointer belong to a client, not to the call.
+	ignored kinds
 }
 
-type reference struct {
-	address uintptr
-	length  int
-	of      reflect.Type
+type visitKey struct {
+	reference
+	position
+	private bool
+}
+
+type visited struct {
+	node        *node
+	open, cycle bool
 }
 
 func (s *scanner) scanArg(name string, variable reflect.Value) *node {
-	s.clean, s.references, s.tangled, s.tooDeep = nil, 0, false, false
+	s.stop, s.stopPath = "", ""
 	from := len(s.streams)
-	n := s.scan(variable, variable.Type())
-	if s.tooDeep || s.tangled && len(s.streams) > from {
-		s.streams, s.shared = s.streams[:from], nil
-		n = s.unwatched(errTangled)
-	}
-	for _, f := range s.streams[from:] {
-		f.arg = name
+	n := s.scan(variable, traitsOf(variable.Type()))
+	s.qualify(from, name)
+	if s.stop != "" && s.refused == nil {
+		s.refused = explain(s.stopPath, s.stop)
 	}
 	return n
 }
 
-// scan returns nil if nothing in v has to be replaced. Whatever replaces v
-// must be assignable to slot.
-func (s *scanner) scan(v reflect.Value, slot reflect.Type) *node {
-	if v.Kind() == reflect.Interface {
-		if slot != anyType && !s.worthOpening(v) {
-			return nil
-		}
-		v = v.Elem()
-	}
-	if isEmpty(v) || s.tooDeep {
-		return nil
-	}
-	tr := traitsOf(v.Type())
-	if !tr.mayHold {
-		return nil
-	}
+// scan returns nil if nothing in v, whose type has the traits, has to be replaced.
+func (s *scanner) scan(v reflect.Value, tr *traits) *node {
+	s.steps++
 	switch {
-	case v.Kind() == reflect.Chan, v.Kind() == reflect.Func, tr.reads, tr.writes, slot != anyType && traitsOf(slot).reads:
-		return s.scanStream(detach(v), slot, tr)
+	case tr.untyped && v.CanInterface() && s.isData(v.Interface(), dataDepth):
+		return nil
+	case v.Kind() != reflect.Interface:
+		return s.scanValue(v, tr, tr)
+	case v.IsNil():
+		return nil
+	case !v.CanInterface() && tr.holds == unknowns && tr.of.NumMethod() > 0:
+		return nil // a private store or handler, through which half the program is reachable
+	}
+	return s.scanValue(v.Elem(), s.lookUp(v.Elem().Type()), tr)
+}
+
+// isData is a quick test for the usual JSON values, which reflection would search
+// slowly and with an allocation for each entry of a map. False means only that the
+// value needs the full search.
+func (s *scanner) isData(value any, depth int) bool {
+	switch v := value.(type) {
+	case nil, string, int, int64, float64, bool, time.Time:
+		return true
+	case []any:
+		for _, item := range v {
+			if depth == 0 || !s.isData(item, depth-1) {
+				return false
+			}
+		}
+		return true
+	case map[string]any:
+		if s.at.behindPointer {
+			return true
+		}
+		for _, item := range v {
+			if depth == 0 || !s.isData(item, depth-1) {
+				return false
+			}
+		}
+		return true
+	}
+	tr := s.lookUp(reflect.TypeOf(value))
+	return tr.holds == 0 || tr.untyped && s.isData(reflect.ValueOf(value).Convert(objectType).Interface(), depth)
+}
+
+func (s *scanner) isDataRow(row reflect.Value, tr *traits) bool {
+	s.steps++
+	for i := range tr.searched {
+		if !s.isData(row.FieldByIndex(tr.searched[i].index).Interface(), dataDepth) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *scanner) lookUp(t reflect.Type) *traits {
+	if s.last == nil || s.last.of != t {
+		s.last = traitsOf(t)
+	}
+	return s.last
+}
+
+func (s *scanner) scanValue(v reflect.Value, tr, declared *traits) *node {
+	held := tr.holds
+	if s.at.behindPointer {
+		held = tr.holdsBehindPointer
+	}
+	held &^= s.at.ignored
+	switch kind := v.Kind(); {
+	case held == 0 && !declared.reads, s.stop != "", isNil(v):
+		return nil
+	case tr.stream, declared.reads:
+		return s.scanStream(v, tr, declared)
 	case tr.byAddress && v.CanAddr():
 		return s.unwatched(errUnseen)
-	case v.Type() == requestType && v.CanInterface():
-		return s.scanRequest(detach(v))
-	}
-	s.depth++
-	defer func() { s.depth-- }()
-	if s.tooDeep = s.depth > maxDepth; s.tooDeep {
-		return nil
-	}
-	if v.Kind() == reflect.Struct {
+	case kind == reflect.Struct && tr.locked:
+		if !v.CanInterface() && held&sources == 0 {
+			return nil // part of a client
+		}
+		return s.unsearched(slices.ContainsFunc(tr.fields, func(f field) bool { return f.exported && f.holds&sources != 0 }))
+	case kind == reflect.Struct:
 		return s.scanStruct(v, tr)
+	case kind == reflect.Map && s.at.behindPointer && !tr.elem.stream:
+		// Reading a map while another goroutine writes to it ends the process.
+		return s.unsearched(held&sources != 0)
+	case kind == reflect.Array:
+		return s.scanElements(v, tr)
 	}
-	if s.references++; v.Kind() == reflect.Array || s.references <= untracked {
-		return s.scanElements(v)
-	}
-	return s.scanOnce(v)
+	return s.scanReference(v, tr)
 }
 
-// worthOpening leaves out contexts and errors, and the hidden collaborators
-// (transports, handlers, stores) through which half the program is reachable.
-func (s *scanner) worthOpening(v reflect.Value) bool {
-	tr := traitsOf(v.Type())
-	return tr.mayHold && (v.CanInterface() || tr.reads || tr.writes || v.NumMethod() == 0)
+func isNil(v reflect.Value) bool {
+	return (isReference(v) || v.Kind() == reflect.Func || v.Kind() == reflect.Chan) && v.IsNil()
 }
 
-func isEmpty(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.Pointer, reflect.Func, reflect.Chan, reflect.Map, reflect.Slice:
-		return v.IsNil()
-	case reflect.Struct, reflect.Array:
-		return false
+// scanReference keeps cycles and shared parts from being searched again.
+func (s *scanner) scanReference(v reflect.Value, tr *traits) *node {
+	key := func() visitKey {
+		at := position{s.at.behindPointer || v.Kind() == reflect.Pointer, s.at.ignored}
+		return visitKey{referenceTo(v), at, !v.CanInterface()}
 	}
-	return !v.IsValid() || v.Type().PkgPath() == "" // a named scalar may have a Read method
-}
-
-// scanOnce keeps cycles and shared parts from being walked again.
-func (s *scanner) scanOnce(v reflect.Value) *node {
-	ref := reference{address: v.Pointer(), of: v.Type()}
-	if v.Kind() == reflect.Slice {
-		ref.length = v.Len()
+	if s.visited != nil {
+		if seen := s.visited[key()]; seen != nil {
+			seen.cycle = seen.cycle || seen.open
+			return seen.node
+		}
 	}
-	if clean, seen := s.clean[ref]; seen {
-		s.tangled = s.tangled || !clean
-		return nil
+	if s.depth >= maxDepth {
+		return s.unwatched(errTooDeep)
 	}
-	if s.clean == nil {
-		s.clean = map[reference]bool{}
+	var entry *visited
+	if s.depth >= cycleDepth {
+		entry = &visited{open: true}
+		put(&s.visited, key(), entry)
 	}
-	s.clean[ref] = false
-	from := len(s.streams)
-	n := s.scanElements(v)
-	s.clean[ref] = n == nil && len(s.streams) == from
+	steps := s.steps
+	s.depth++
+	n := s.scanElements(v, tr)
+	s.depth--
+	switch {
+	case entry != nil:
+		if entry.node, entry.open = n, false; entry.cycle && n != nil && s.stop == "" {
+			s.stop = errCycle
+		}
+	case n != nil && (s.depth > 0 || !s.onlyArg), s.steps-steps > costlySteps:
+		put(&s.visited, key(), &visited{node: n})
+		s.steps = steps
+	}
 	return n
 }
 
-func (s *scanner) scanElements(v reflect.Value) *node {
+func (s *scanner) scanElements(v reflect.Value, tr *traits) *node {
 	var children []child
-	switch elem := v.Type().Elem(); v.Kind() {
+	switch v.Kind() {
 	case reflect.Pointer:
-		outer := s.behindPointer
-		s.behindPointer = !v.CanInterface()
-		children = add(children, child{node: s.scan(v.Elem(), elem)})
-		s.behindPointer = outer
+		if tr.of == requestType && v.CanInterface() {
+			return s.scanRequest(v)
+		}
+		outer := s.at
+		if s.at.behindPointer = true; !v.CanInterface() {
+			s.at.ignored = callbacks
+		}
+		if n := s.scan(v.Elem(), tr.elem); n != nil {
+			children = []child{{node: n}}
+		}
+		s.at = outer
 	case reflect.Map:
-		children = s.scanMap(v, elem)
+		for entry := v.MapRange(); entry.Next(); {
+			if n := s.scan(entry.Value(), tr.elem); n != nil {
+				children = append(children, child{node: n, key: entry.Key()})
+			}
+		}
 	default:
 		for i := range v.Len() {
-			children = add(children, child{node: s.scan(v.Index(i), elem), index: i})
+			element := v.Index(i)
+			if tr.elem.row && element.CanInterface() && s.isDataRow(element, tr.elem) {
+				continue
+			}
+			if n := s.scan(element, tr.elem); n != nil {
+				children = append(children, child{node: n, index: i})
+			}
 		}
 	}
 	return parent(v, children)
-}
-
-func (s *scanner) scanMap(v reflect.Value, elem reflect.Type) (children []child) {
-	if v.Type() == reflect.TypeFor[map[string]any]() && v.CanInterface() {
-		// The usual JSON payload. Reflection would allocate for each entry.
-		for key, value := range v.Interface().(map[string]any) {
-			if n := s.scan(reflect.ValueOf(value), anyType); n != nil {
-				children = append(children, child{node: n, key: reflect.ValueOf(key)})
-			}
-		}
-		return children
-	}
-	for entry := v.MapRange(); entry.Next(); {
-		if n := s.scan(entry.Value(), elem); n != nil {
-			children = append(children, child{node: n, key: entry.Key()})
-		}
-	}
-	return children
 }
 
 func (s *scanner) scanStruct(v reflect.Value, tr *traits) *node {
-	if tr.locked {
-		if v.CanInterface() && slices.ContainsFunc(tr.fields, func(f field) bool { return f.exported || f.source }) {
-			return s.unwatched(errUnseen)
-		}
-		return nil
-	}
 	var children []child
-	for _, f := range tr.fields {
-		from, value := len(s.streams), v.FieldByIndex(f.index)
-		children = add(children, child{node: s.scan(value, value.Type()), field: f.index})
-		if s.depth < untracked {
-			s.qualify(from, f.selector)
+	for i := range tr.searched {
+		f, from := &tr.searched[i], len(s.streams)
+		if n := s.scan(v.FieldByIndex(f.index), f.traits); n != nil || s.stop != "" {
+			if s.depth < maxSelectors {
+				s.qualify(from, f.selector)
+			}
+			if s.stop != "" {
+				return nil
+			}
+			children = append(children, child{node: n, field: f.index})
 		}
 	}
 	return parent(v, children)
 }
 
-// qualify puts a field's selector before the paths of the streams that were found in it.
-func (s *scanner) qualify(from int, selector string) {
+// qualify puts a prefix before the paths of what was found since the stream at from.
+func (s *scanner) qualify(from int, prefix string) {
 	for _, f := range s.streams[from:] {
-		f.path = selector + f.path
+		f.path = prefix + f.path
 	}
-}
-
-func (s *scanner) scanStream(v reflect.Value, slot reflect.Type, tr *traits) *node {
-	switch {
-	case v.Type() == reflect.TypeOf(http.NoBody), v.Type() == reflect.TypeOf(io.Discard):
-		return nil
-	case !v.CanInterface() && s.behindPointer && !tr.reads && !tr.writes:
-		return nil // a client's own hooks and channels, not the call's
-	case !v.CanInterface(), v.Kind() == reflect.Chan:
-		return s.unwatched(errUnseen)
-	case v.Kind() == reflect.Struct && isLabel(v, slot):
-		return s.scanStruct(v, tr)
-	case v.Kind() != reflect.Pointer:
-		return s.leaf(v, newStream(v, slot, s.vouched))
+	if s.stop != "" {
+		s.stopPath = prefix + s.stopPath
 	}
-	id := identity{v.Pointer(), v.Type(), slot}
-	if f := s.shared[id]; f != nil {
-		return &f.leaf
-	}
-	n := s.leaf(v, newStream(v, slot, s.vouched))
-	if n != nil {
-		if s.shared == nil {
-			s.shared = map[identity]*found{}
-		}
-		s.shared[id] = n.stream
-	}
-	return n
-}
-
-// scanRequest looks only at the body: GetBody and Cancel are net/http's own.
-func (s *scanner) scanRequest(v reflect.Value) *node {
-	req := v.Interface().(*http.Request)
-	if req.Body == nil || req.Body == http.NoBody {
-		return nil
-	}
-	from := len(s.streams)
-	body := s.leaf(reflect.ValueOf(req.Body), &requestBody{body: req.Body, get: req.GetBody})
-	if req.GetBody == nil {
-		body = s.scan(body.value, bodyField.Type)
-	}
-	s.qualify(from, ".Body")
-	return parent(v, add(nil, child{node: parent(v.Elem(), add(nil, child{node: body, field: bodyField.Index}))}))
-}
-
-var bodyField, _ = requestType.Elem().FieldByName("Body")
-
-// unwatched records something whose use cannot be seen. It always returns nil.
-func (s *scanner) unwatched(why refusal) *node {
-	if !s.vouched {
-		s.streams = append(s.streams, &found{stream: unwatched{why: why}})
-	}
-	return nil
-}
-
-func (s *scanner) leaf(v reflect.Value, st stream) *node {
-	if st == nil {
-		return nil
-	}
-	f := &found{stream: st}
-	f.leaf = node{value: v, stream: f}
-	s.streams = append(s.streams, f)
-	return &f.leaf
-}
-
-func add(children []child, c child) []child {
-	if c.node == nil {
-		return children
-	}
-	return append(children, c)
 }
 
 func parent(v reflect.Value, children []child) *node {
 	if children == nil {
 		return nil
 	}
-	return &node{value: detach(v), children: children}
-}
-
-// detach returns what a variable refers to now, whatever is assigned to it later.
-func detach(v reflect.Value) reflect.Value {
-	if v.CanInterface() && v.Kind() != reflect.Struct && v.Kind() != reflect.Array {
-		return reflect.ValueOf(v.Interface())
+	if isReference(v) {
+		v = detach(v)
 	}
-	return v
+	return &node{value: v, children: children}
 }

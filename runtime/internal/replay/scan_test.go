@@ -1,14 +1,20 @@
 package replay
 
 import (
+	"bufio"
 	"bytes"
+	"container/list"
 	"context"
+	"database/sql"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,6 +56,27 @@ type tree struct {
 	Value               any
 }
 
+type (
+	rows         struct{ left []string }
+	receiver     struct{}
+	clientStream struct{}
+	page         struct{}
+
+	// message has the shape of a protobuf message with a oneof.
+	message struct {
+		_    [0]sync.Mutex
+		Text string
+		Kind isKind
+	}
+	isKind interface{ isKind() }
+)
+
+func (r *rows) Next() (string, bool)               { return "", len(r.left) > 0 }
+func (receiver) Recv(context.Context) (int, error) { return 0, nil }
+func (*clientStream) Receive() bool                { return false }
+func (p page) Next() (page, bool)                  { return p, true }
+func (page) isKind()                               {}
+
 func TestOrdinaryValuesHoldNoStream(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -76,7 +103,15 @@ func TestOrdinaryValuesHoldNoStream(t *testing.T) {
 		"metadata":     struct{ extra any }{map[string]any{"a": 1}},
 		"builder":      struct{ service *service }{&service{http.DefaultClient, func(string) {}}},
 		"logger":       slog.Default(),
-		"no body":      &http.Request{Body: http.NoBody, GetBody: func() (io.ReadCloser, error) { return http.NoBody, nil }},
+		"no body":      http.NoBody,
+		"http client":  struct{ Client *http.Client }{&http.Client{Transport: http.DefaultTransport, CheckRedirect: func(*http.Request, []*http.Request) error { return nil }}},
+		"any context":  context.WithValue(ctx, tree{}, 1),
+		"no cursors":   []any{&sql.NullString{}, list.New().PushBack(1), &page{}},
+		"message":      &message{Kind: page{}},
+		"locked map": &struct {
+			sync.Mutex
+			Meta map[string]any
+		}{Meta: map[string]any{"a": 1}},
 		"discard":      io.Discard,
 		"reader at":    struct{ R io.ReaderAt }{strings.NewReader("x")},
 		"cycle":        cycle,
@@ -88,8 +123,6 @@ func TestOrdinaryValuesHoldNoStream(t *testing.T) {
 }
 
 func TestWhatCannotBeWatchedIsAssumedUsed(t *testing.T) {
-	cycle := &tree{Value: strings.NewReader("x")}
-	cycle.Left, cycle.Right = cycle, cycle
 	deep := &tree{}
 	for range maxDepth {
 		deep = &tree{Left: deep}
@@ -108,8 +141,22 @@ func TestWhatCannotBeWatchedIsAssumedUsed(t *testing.T) {
 		"buffer by value": &struct{ Out bytes.Buffer }{},
 		"shared struct":   &session{Out: new(bytes.Buffer)},
 		"printable":       new(strings.Builder),
-		"cycle":           cycle,
-		"too deep":        deep,
+		"next":            &rows{},
+		"recv":            struct{ From receiver }{receiver{}},
+		"receive":         &struct{ From clientStream }{},
+		"scan":            bufio.NewScanner(nil),
+		"sql row":         &sql.Row{},
+		"reader as any":   plain("x"),
+		"counter and callback": &struct {
+			Sent atomic.Int64
+			Done func()
+		}{},
+		"embeds a context": struct {
+			context.Context
+			Out chan int
+		}{Out: make(chan int)},
+		"map of callbacks' holders": &struct{ M map[int]struct{ F func() } }{map[int]struct{ F func() }{}},
+		"too deep":                  deep,
 	} {
 		original := v
 		assert.ErrorContains(t, begin(t, &v).Rewind(), "add replay", name)
@@ -128,21 +175,21 @@ type (
 		Body  io.Reader
 		Parts []io.Reader
 		Pair  [2]struct{ R io.Reader }
-		Form  map[string]any
-		ByID  map[int]*common
+		Form  []any
+		ByID  map[int]io.Reader
 		state int
 	}
 )
 
 func (u *upload) readers() []io.Reader {
-	return []io.Reader{u.Cover, u.Body, u.Parts[1], u.Pair[1].R, u.Form["file"].([]any)[0].(io.Reader), u.ByID[7].Cover}
+	return []io.Reader{u.Cover, u.Body, u.Parts[1], u.Pair[1].R, u.Form[0].([]io.Reader)[0], u.ByID[7]}
 }
 
 func TestNestedReadersAreReplayedInCopies(t *testing.T) {
 	for _, reader := range []func(string) io.Reader{seekable, func(s string) io.Reader { return strings.NewReader(s) }} {
 		callers := &upload{
 			common: common{reader("a")}, Name: "n", Body: reader("b"), Parts: []io.Reader{nil, reader("c")},
-			Form: map[string]any{"file": []any{reader("e")}, "size": 1}, ByID: map[int]*common{7: {reader("f")}},
+			Form: []any{[]io.Reader{reader("e")}, 1}, ByID: map[int]io.Reader{7: reader("f")},
 		}
 		callers.Pair[1].R = reader("d")
 		before, in := callers.readers(), callers
@@ -151,7 +198,7 @@ func TestNestedReadersAreReplayedInCopies(t *testing.T) {
 		for range 3 {
 			assert.Equal(t, "abcdef", readAll(t, io.MultiReader(in.readers()...)))
 			assert.Equal(t, "n", in.Name)
-			assert.Equal(t, 1, in.Form["size"])
+			assert.Equal(t, 1, in.Form[1])
 			again(t, set)
 		}
 		set.Close()
@@ -162,7 +209,7 @@ func TestNestedReadersAreReplayedInCopies(t *testing.T) {
 }
 
 func TestStructPassedByValue(t *testing.T) {
-	in := upload{Body: strings.NewReader("a"), common: common{seekable("b")}}
+	in := upload{Body: strings.NewReader("a"), common: common{strings.NewReader("b")}}
 	set := begin(t, &in)
 	for range 3 {
 		assert.Equal(t, "ab", readAll(t, io.MultiReader(in.Body, in.Cover)))
@@ -191,21 +238,11 @@ func TestOneReaderInTwoPlacesHasOneView(t *testing.T) {
 }
 
 func TestErrorNamesFieldsButNoKeys(t *testing.T) {
-	in := &upload{ByID: map[int]*common{4711: {plain("x")}}}
+	in := struct{ ByID map[int]*common }{map[int]*common{4711: {plain("x")}}}
 	set := begin(t, &in)
 	readAll(t, in.ByID[4711].Cover)
 	assert.EqualError(t, set.Rewind(),
 		"argument in.ByID.Cover was read and cannot seek back; if it is safe to use again, add replay to the //retry: line")
-}
-
-func BenchmarkScanPayload(b *testing.B) {
-	payload := map[string]any{"name": "ada", "age": 36, "tags": []any{"a", "b"}, "address": map[string]any{"city": "London"}}
-	args := []Arg{NewArg("in", &payload)}
-	for b.Loop() {
-		if Open(args, false) != nil {
-			b.Fatal("false alarm")
-		}
-	}
 }
 
 func TestReaderBehindALockIsNotOverlooked(t *testing.T) {
@@ -216,4 +253,118 @@ func TestReaderBehindALockIsNotOverlooked(t *testing.T) {
 	set := Open([]Arg{NewArg("in", &in)}, false)
 	require.NotNil(t, set)
 	assert.ErrorIs(t, set.Rewind(), errUnseen)
+}
+
+func TestReaderOutOfReachStopsRetriesEvenIfReusable(t *testing.T) {
+	r := strings.NewReader("x")
+	cycle := &tree{Value: r}
+	cycle.Left, cycle.Right = cycle, cycle
+	for name, test := range map[string]struct {
+		arg any
+		why error
+	}{
+		"beside a counter": {&struct {
+			Body io.Reader
+			Sent atomic.Int64
+		}{Body: r}, errShared},
+		"in a map's elements": {&struct{ ByID map[int]common }{map[int]common{1: {r}}}, errShared},
+		"in a cycle":          {cycle, errCycle},
+		"as two types": {&struct {
+			A io.Reader
+			B io.ReadSeeker
+		}{r, r}, errTwice},
+	} {
+		in := test.arg
+		set := Open([]Arg{NewArg("in", &in)}, true)
+		require.NoError(t, set.Next(), name)
+		assert.Same(t, test.arg, in, name)
+		assert.ErrorIs(t, set.Rewind(), test.why, name)
+	}
+}
+
+func TestCycleBesideAStreamIsNoObstacle(t *testing.T) {
+	cycle := &tree{}
+	cycle.Left = cycle
+	in := &tree{Left: cycle, Value: strings.NewReader("text")}
+	set := begin(t, &in)
+	readAll(t, in.Value.(io.Reader))
+	again(t, set)
+	assert.Equal(t, "text", readAll(t, in.Value.(io.Reader)))
+}
+
+func TestSharedPartsStayShared(t *testing.T) {
+	type options struct{ Progress func() }
+	shared := &options{func() {}}
+	in := struct {
+		Parts  []*options
+		Nested *struct{ Options *options }
+	}{slices.Repeat([]*options{shared}, 1000), &struct{ Options *options }{shared}}
+	set := begin(t, &in)
+	again(t, set)
+	assert.Same(t, in.Parts[0], in.Parts[999])
+	assert.Same(t, in.Parts[0], in.Nested.Options)
+	in.Parts[500].Progress()
+	assert.ErrorIs(t, set.Rewind(), errCalled)
+
+	diamond := &tree{Value: func() {}}
+	for range 200 {
+		diamond = &tree{Left: diamond, Right: diamond}
+	}
+	again(t, begin(t, &diamond))
+}
+
+func TestMapBehindAPointerIsNotRead(t *testing.T) {
+	var (
+		mu      sync.Mutex
+		wg      sync.WaitGroup
+		session = &struct {
+			Meta  map[string]any
+			Extra any
+		}{map[string]any{}, map[string]any{}}
+	)
+	for range 4 {
+		wg.Go(func() {
+			for i := range 1000 {
+				assert.Nil(t, open(&session))
+				mu.Lock()
+				session.Meta["n"], session.Extra.(map[string]any)["n"] = i, i
+				mu.Unlock()
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestWritesToACopiedMapReachTheCaller(t *testing.T) {
+	callers := map[string]any{"done": func() {}, "old": 1, "changed": 1}
+	in := callers
+	set := begin(t, &in)
+	in["new"], in["changed"] = nil, 2
+	delete(in, "old")
+	set.Close()
+	delete(callers, "done")
+	assert.Equal(t, map[string]any{"new": nil, "changed": 2}, callers)
+}
+
+func TestReadersThatOverlap(t *testing.T) {
+	r := strings.NewReader("HEADbody")
+	in := struct{ Head, Body io.Reader }{io.LimitReader(r, 4), r}
+	set := begin(t, &in)
+	assert.ErrorIs(t, set.Rewind(), errOverlaps)
+	assert.Equal(t, "HEAD|body", readAll(t, in.Head)+"|"+readAll(t, in.Body))
+
+	in.Head, in.Body = tempFile(t, "file", os.O_RDONLY), strings.NewReader("text")
+	again(t, begin(t, &in))
+}
+
+func TestReadersThatAnAttemptMovedAreNotMixedUp(t *testing.T) {
+	for _, reader := range []func(string) io.Reader{seekable, func(s string) io.Reader { return strings.NewReader(s) }} {
+		callers := []upload{{Name: "b", Body: reader("B")}, {Name: "a", Body: reader("A")}}
+		in := callers
+		set := begin(t, &in)
+		slices.Reverse(in)
+		assert.ErrorIs(t, set.Rewind(), errMoved)
+		set.Close()
+		assert.Equal(t, "aA", callers[0].Name+readAll(t, callers[0].Body))
+	}
 }

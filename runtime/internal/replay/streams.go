@@ -3,79 +3,180 @@ package replay
 import (
 	"bytes"
 	"io"
+	"net/http"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
 
-// newStream chooses how to replay or watch v, a reader, writer or func. The
-// declared type, slot, says what an attempt does with something that is both
-// reader and writer. The result is nil if there is nothing to do.
-func newStream(v reflect.Value, slot reflect.Type, vouched bool) stream {
-	role := traitsOf(slot)
-	if !role.reads && !role.writes {
-		if implements[io.ReaderAt](slot) {
-			return nil // it has no position
-		}
-		role = traitsOf(v.Type())
+// scanStream records v, a reader, writer, cursor, function or channel.
+func (s *scanner) scanStream(v reflect.Value, tr, declared *traits) *node {
+	switch {
+	case tr.of == reflect.TypeOf(http.NoBody), tr.of == reflect.TypeOf(io.Discard):
+		return nil
+	case !declared.reads && !declared.writes && implements[io.ReaderAt](declared.of):
+		return nil // it is read at offsets, so it has no position
+	case !v.CanInterface():
+		return s.unwatched(errUnseen)
+	case isLabel(v, tr, declared):
+		return s.scanStruct(v, tr)
 	}
-	switch r := v.Interface().(type) {
+	if v = detach(v); v.Kind() != reflect.Pointer {
+		return s.leaf(v, s.newStream(v, tr, declared))
+	}
+	if f := s.leaves[referenceTo(v)]; f != nil {
+		if f.declared == declared.of {
+			return &f.leaf
+		}
+		return s.refuse(errTwice)
+	}
+	n := s.leaf(v, s.newStream(v, tr, declared))
+	if n != nil {
+		n.stream.declared = declared.of
+		put(&s.leaves, referenceTo(v), n.stream)
+	}
+	return n
+}
+
+// newStream chooses how to replay or watch v. The declared type says what an attempt
+// does with something that is both reader and writer. The result is nil if v is to be
+// passed as it is.
+func (s *scanner) newStream(v reflect.Value, tr, declared *traits) stream {
+	role, value := declared, v.Interface()
+	if !role.reads && !role.writes {
+		role = tr
+	}
+	switch r := value.(type) {
 	case *bytes.Reader:
-		return newSnapshot(r)
+		return snapshot(*r)
 	case *strings.Reader:
-		return newSnapshot(r)
+		return snapshot(*r)
 	case *io.SectionReader:
-		return newSnapshot(r)
+		return snapshot(*r)
 	case *bytes.Buffer:
 		if role.reads {
-			return newBuffer(r, role.writes, vouched)
+			return s.newBuffer(r, role.writes)
 		}
 	case *os.File:
 		if role.writes {
-			if f := newFile(r, role.reads, vouched); f != nil {
+			if f := newFile(r, role.reads, s.reusable); f != nil {
 				return f
 			}
 		}
 	}
-	if g := newGate(v.Interface(), role, slot); g != nil && (g.seeker != nil || !vouched) {
+	// Only a declared reader or writer gets a view: code that is given an any goes by its type.
+	if g := newGuard(value, declared); g != nil && (g.seeker != nil || !s.reusable) {
 		return g
 	}
 	switch {
-	case vouched:
-		return newSeekBack(v.Interface(), role)
-	case v.Kind() == reflect.Func:
+	case s.reusable:
+		return newSeekBack(value, role)
+	case v.Kind() == reflect.Func && tr.holds == callbacks:
 		return &callback{fn: v}
 	}
-	return unwatched{why: errUnseen}
+	s.refuse(errUnseen)
+	return nil
 }
 
-// isLabel reports whether the struct v only puts a name or a Close method on
+func (s *scanner) leaf(v reflect.Value, st stream) *node {
+	if st == nil {
+		return nil
+	}
+	return s.add(new(found), v, st)
+}
+
+func (s *scanner) add(f *found, v reflect.Value, st stream) *node {
+	f.stream, f.leaf = st, node{value: v, stream: f}
+	s.streams = append(s.streams, f)
+	return &f.leaf
+}
+
+// refuse rules out a retry. Like unwatched and unsearched, it always returns nil.
+func (s *scanner) refuse(why refusal) *node {
+	s.stop = why
+	return nil
+}
+
+// unwatched records something whose use cannot be seen, and so must be assumed.
+func (s *scanner) unwatched(why refusal) *node {
+	if s.reusable {
+		return nil
+	}
+	return s.refuse(why)
+}
+
+// unsearched records a locked struct or a map that may hold a stream. A reader there
+// cannot be made to start over, which the word replay would lead its author to expect.
+func (s *scanner) unsearched(holdsReader bool) *node {
+	if holdsReader {
+		return s.refuse(errShared)
+	}
+	return s.unwatched(errUnseen)
+}
+
+// isLabel reports whether v is a struct that only puts a name or a Close method on
 // the reader that it embeds, so that a copy around another reader is as good.
-func isLabel(v reflect.Value, slot reflect.Type) bool {
-	t := v.Type()
-	fields := traitsOf(t).fields
-	if len(fields) != 1 || !fields[0].exported || !t.FieldByIndex(fields[0].index).Anonymous {
+func isLabel(v reflect.Value, tr, declared *traits) bool {
+	if len(tr.searched) != 1 || !tr.searched[0].exported || !tr.of.FieldByIndex(tr.searched[0].index).Anonymous {
 		return false
 	}
-	for f := range t.Fields() {
+	for f := range tr.of.Fields() {
 		if !f.Anonymous && f.Type.Kind() != reflect.String {
 			return false
 		}
 	}
-	return t == slot || t.PkgPath() == "io" || describesItself(v.Interface())
+	return !tr.locked && (tr.of == declared.of || tr.of.PkgPath() == "io" || describesItself(v.Interface()))
 }
 
-// unwatched is something whose use cannot be seen, and so must be assumed.
-type unwatched struct {
+// inMemory replays a reader by copies of the same type, so that net/http still knows
+// its length. The first attempt gets the caller's own, and may go on reading it after
+// it has failed, so that one is never touched again.
+type inMemory struct {
 	passive
-	why refusal
+	fresh func() any
 }
 
-func (u unwatched) check() error { return u.why }
+// snapshot replays a reader whose whole state is in its struct.
+func snapshot[R any](start R) stream { return inMemory{fresh: func() any { return new(start) }} }
 
-// seekBack rewinds a reader that no view can stand in for. The author has
-// vouched that a failed attempt is done with it.
+func (m inMemory) next(first bool) (any, error) {
+	if first {
+		return nil, nil
+	}
+	return m.fresh(), nil
+}
+
+// newBuffer tells input from output. A buffer that may be written to and already holds
+// data could be either, and cannot be looked at while a failed upload may be reading it.
+func (s *scanner) newBuffer(b *bytes.Buffer, writable bool) stream {
+	switch data := slices.Clip(b.Bytes()); {
+	case !writable, len(data) > 0 && s.reusable:
+		return inMemory{fresh: func() any { return bytes.NewBuffer(data) }}
+	case len(data) > 0:
+		s.refuse(errBuffer)
+	case !s.reusable:
+		return emptyBuffer{buffer: b}
+	}
+	return nil
+}
+
+// emptyBuffer watches a buffer that can only be the call's output.
+type emptyBuffer struct {
+	passive
+	buffer *bytes.Buffer
+}
+
+func (b emptyBuffer) check() error {
+	if b.buffer.Len() > 0 {
+		return errWritten
+	}
+	return nil
+}
+
+// seekBack rewinds a reader that no view can stand in for. The word replay says that
+// a failed attempt is done with it.
 type seekBack struct {
 	passive
 	seeker io.Seeker
@@ -83,7 +184,7 @@ type seekBack struct {
 }
 
 func newSeekBack(value any, role *traits) stream {
-	if seeker, start := position(value); seeker != nil && role.reads {
+	if seeker, start := offsetOf(value); seeker != nil && role.reads {
 		return seekBack{seeker: seeker, start: start}
 	}
 	return nil
@@ -116,27 +217,4 @@ func (c *callback) check() error {
 		return errCalled
 	}
 	return nil
-}
-
-// requestBody replays through GetBody, if there is one, and closes a body that
-// was never sent, as net/http promises.
-type requestBody struct {
-	passive
-	body io.ReadCloser
-	get  func() (io.ReadCloser, error)
-	sent bool
-}
-
-func (r *requestBody) next(first bool) (any, error) {
-	r.sent = true
-	if first || r.get == nil {
-		return nil, nil
-	}
-	return r.get()
-}
-
-func (r *requestBody) finish() {
-	if !r.sent {
-		r.body.Close()
-	}
 }

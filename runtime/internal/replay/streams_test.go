@@ -27,14 +27,12 @@ func TestInMemoryReadersKeepTheirTypeAndStart(t *testing.T) {
 		require.NoError(t, err)
 		in := original
 		set := begin(t, &in)
+		assert.True(t, in == original, "the first attempt has the caller's own") //nolint:testifylint // identity, not equality
 		for range 3 {
 			assert.IsType(t, original, in)
 			assert.Equal(t, "text", readAll(t, in))
 			again(t, set)
 		}
-		assert.Equal(t, "te", readAll(t, io.LimitReader(in, 2)))
-		set.Close()
-		assert.Equal(t, "xt", readAll(t, original), "the original goes on from where the last attempt stopped")
 	}
 }
 
@@ -179,32 +177,29 @@ func TestConnectionIsRetriedOnlyUntouched(t *testing.T) {
 }
 
 func TestBufferThatMayBeInputOrOutput(t *testing.T) {
-	t.Run("read", func(t *testing.T) {
-		in := bytes.NewBufferString("text")
+	t.Run("empty", func(t *testing.T) {
+		callers := new(bytes.Buffer)
+		in := callers
 		set := begin(t, &in)
+		again(t, set)
+		in.WriteString("new")
+		assert.ErrorIs(t, set.Rewind(), errWritten)
+		assert.Equal(t, "new", callers.String())
+	})
+	t.Run("with data", func(t *testing.T) {
+		callers := bytes.NewBufferString("text")
+		in := callers
+		assert.ErrorIs(t, begin(t, &in).Rewind(), errBuffer)
+		assert.Same(t, callers, in)
+	})
+	t.Run("reusable", func(t *testing.T) {
+		in := bytes.NewBufferString("text")
+		set := Open([]Arg{NewArg("in", &in)}, true)
+		require.NoError(t, set.Next())
 		for range 3 {
 			assert.Equal(t, "text", readAll(t, in))
 			again(t, set)
 		}
-	})
-	for _, start := range []string{"", "old "} {
-		t.Run("written on a retry after "+start, func(t *testing.T) {
-			callers := bytes.NewBufferString(start)
-			in := callers
-			set := begin(t, &in)
-			again(t, set)
-			in.WriteString("new")
-			assert.ErrorIs(t, set.Rewind(), errWritten)
-			set.Close()
-			assert.Equal(t, start+"new", callers.String())
-		})
-	}
-	t.Run("answered in place", func(t *testing.T) {
-		in := bytes.NewBufferString("ping")
-		set := begin(t, &in)
-		readAll(t, in)
-		in.WriteString("pong")
-		assert.ErrorIs(t, set.Rewind(), errWritten)
 	})
 }
 
@@ -222,7 +217,7 @@ func TestCallbacksAreRetriedOnlyUncalled(t *testing.T) {
 	assert.ErrorIs(t, set.Rewind(), errCalled)
 }
 
-func TestVouchingLeavesStreamsAloneButStillRewinds(t *testing.T) {
+func TestReusableStreamsAreLeftAloneButStillRewound(t *testing.T) {
 	type custom struct{ io.ReadSeeker }
 	var (
 		r, seeker           = plain("a"), seekable("b")
@@ -269,10 +264,10 @@ func TestRequestBodies(t *testing.T) {
 		assert.ErrorContains(t, set.Rewind(), "in.Body")
 	})
 	t.Run("never sent", func(t *testing.T) {
-		for _, vouched := range []bool{false, true} {
+		for _, reusable := range []bool{false, true} {
 			body := &closer{}
 			in := &http.Request{Body: body}
-			Open([]Arg{NewArg("req", &in)}, vouched).Close()
+			Open([]Arg{NewArg("req", &in)}, reusable).Close()
 			assert.Equal(t, 1, body.closes)
 		}
 	})
@@ -285,4 +280,22 @@ func TestTruncatedBufferKeepsItsHead(t *testing.T) {
 	in.Truncate(4)
 	set.Close()
 	assert.Equal(t, "head", callers.String())
+}
+
+func TestEachRetryGetsTheRequestAsItWas(t *testing.T) {
+	callers, err := http.NewRequest(http.MethodGet, "/path?a=1", nil)
+	require.NoError(t, err)
+	callers.Header = http.Header{"User-Agent": nil, "Many": strings.Fields("a b c d e f g h i j")}
+	want, in := callers.Header.Clone(), callers
+	set := begin(t, &in)
+	assert.Same(t, callers, in)
+	for range 3 {
+		assert.Equal(t, want, in.Header)
+		assert.Equal(t, "a=1", in.URL.RawQuery)
+		in.Header.Add("Signature", "s")
+		in.Header["Many"][0] = "changed"
+		in.URL.RawQuery += "&key=k"
+		again(t, set)
+	}
+	assert.Equal(t, []string{"s"}, callers.Header["Signature"], "the first attempt's write stays")
 }

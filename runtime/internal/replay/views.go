@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"encoding"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -19,25 +17,20 @@ func describesItself(target any) bool {
 	return has[namer](target) || has[interface{ Filename() string }](target) || has[interface{ ContentType() string }](target)
 }
 
-// disownsSeek knows the AWS SDKs' adapter, whose length a view would report as 0.
-func disownsSeek(target any) bool {
+// deniesSeek recognises the AWS SDKs' adapter around a reader that cannot seek. Behind
+// a view, the SDK would take its length for 0.
+func deniesSeek(target any) bool {
 	adapter, ok := target.(interface{ IsSeeker() bool })
 	return ok && !adapter.IsSeeker()
 }
 
-// isData reports whether target has a printed or encoded form, which may be
-// what the receiver of an any is after.
-func isData(target any) bool {
-	return has[fmt.Stringer](target) || has[encoding.TextMarshaler](target) || has[interface{ MarshalJSON() ([]byte, error) }](target)
-}
-
-// dresser picks the kind of view that has target's abilities. It returns nil
+// extender picks the kind of view that has target's abilities. It returns nil
 // if the loss of one could change what the attempt sends.
-func dresser(target any, role *traits, seeks bool) func(*view) any {
+func extender(target any, role *traits, seeks bool) func(*view) any {
 	seeker, at := has[io.Seeker](target), has[io.ReaderAt](target)
 	switch {
 	case role.writes:
-		return writerDresser(target, role)
+		return writerExtender(target, role)
 	case !has[io.Reader](target):
 		return nil
 	case seeker && at && has[statter](target) && has[namer](target):
@@ -56,7 +49,7 @@ func dresser(target any, role *traits, seeks bool) func(*view) any {
 	return func(v *view) any { return readView{v} }
 }
 
-func writerDresser(target any, role *traits) func(*view) any {
+func writerExtender(target any, role *traits) func(*view) any {
 	switch {
 	case !has[io.Writer](target):
 		return nil
@@ -78,7 +71,7 @@ func pass[T, N any](v *view, use error, op func(T) (N, error)) (n N, err error) 
 		return n, err
 	}
 	defer v.leave()
-	return op(v.gate.target.(T))
+	return op(v.guard.target.(T))
 }
 
 type (
@@ -113,7 +106,7 @@ func (v sectionView) ReadAt(p []byte, offset int64) (int, error) {
 
 func (v statView) Stat() (fs.FileInfo, error) { return pass(v.view, nil, statter.Stat) }
 
-func (v fileView) Name() string { return v.gate.target.(namer).Name() }
+func (v fileView) Name() string { return v.guard.target.(namer).Name() }
 
 func (v writeView) Write(p []byte) (int, error) {
 	return pass(v.view, errWritten, func(w io.Writer) (int, error) { return w.Write(p) })
@@ -121,7 +114,7 @@ func (v writeView) Write(p []byte) (int, error) {
 
 // Close is not held back as a reader's is: it may flush, and its error matters.
 func (v writeView) Close() error {
-	if !has[io.Closer](v.gate.target) {
+	if !has[io.Closer](v.guard.target) {
 		return nil
 	}
 	_, err := pass(v.view, errWritten, func(c io.Closer) (struct{}, error) { return struct{}{}, c.Close() })

@@ -24,6 +24,7 @@ type Object struct {
 type Store interface {
 	Put(ctx context.Context, path string, body io.Reader) error
 	PutFile(ctx context.Context, path string, file *os.File) error
+	//retry:replay
 	PutBuffer(ctx context.Context, path string, buffer *bytes.Buffer) error
 	PutObject(ctx context.Context, object *Object) error
 	Download(ctx context.Context, path string, to io.Writer) error
@@ -37,6 +38,20 @@ type Store interface {
 //retry:max=3 on=io,5xx backoff=fixed(0)
 type Transport interface {
 	http.RoundTripper
+}
+
+// Doer is an http.Client.
+//
+//retry:max=3 on=5xx backoff=fixed(0)
+type Doer interface {
+	Do(req *http.Request) (*http.Response, error)
+}
+
+// Sender takes an argument of any shape.
+//
+//retry:max=1 on=any backoff=fixed(0)
+type Sender interface {
+	Send(ctx context.Context, in any) error
 }
 
 // LimitedTransport can refuse a request before any attempt.

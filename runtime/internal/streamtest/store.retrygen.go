@@ -53,8 +53,13 @@ func NewStoreWrapper(next Store, opts ...wrap.Option) (*StoreWrapper, error) {
 			Policy: policy,
 		}),
 		putBuffer: wrap.Define(b, wrap.Spec[struct{}]{
-			Name:   "PutBuffer",
-			Policy: policy,
+			Name: "PutBuffer",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Fixed(0),
+				On:      []retry.Condition{retry.IO, retry.StatusClass(5)},
+				Replay:  true,
+			},
 		}),
 		putObject: wrap.Define(b, wrap.Spec[struct{}]{
 			Name:   "PutObject",
@@ -94,7 +99,7 @@ func (w *StoreWrapper) PutFile(ctx context.Context, path string, file *os.File) 
 }
 
 // PutBuffer is retried up to 3 times on a transport failure or 5xx, with no
-// wait.
+// wait. Its streams and callbacks may be used again.
 func (w *StoreWrapper) PutBuffer(ctx context.Context, path string, buffer *bytes.Buffer) error {
 	_, err := w.putBuffer.Streams(wrap.Stream("buffer", &buffer)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.PutBuffer(ctx, path, buffer)
@@ -160,6 +165,73 @@ func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) 
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
 	})
+}
+
+// DoerWrapper adds retries and limits to another [Doer]. Goroutines may share
+// it.
+type DoerWrapper struct {
+	next Doer
+	do   *wrap.Method[*http.Response]
+}
+
+var _ Doer = (*DoerWrapper)(nil)
+
+// NewDoerWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewDoerWrapper(next Doer, opts ...wrap.Option) (*DoerWrapper, error) {
+	b := wrap.NewBuilder("streamtest.Doer", next, opts)
+	return wrap.Finish(b, &DoerWrapper{
+		next: next,
+		do: wrap.Define(b, wrap.Spec[*http.Response]{
+			Name: "Do",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Fixed(0),
+				On:      []retry.Condition{retry.StatusClass(5)},
+			},
+		}),
+	})
+}
+
+// Do is retried up to 3 times on 5xx, with no wait.
+func (w *DoerWrapper) Do(req *http.Request) (*http.Response, error) {
+	return w.do.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
+		return w.next.Do(wrap.Request(ctx, req))
+	})
+}
+
+// SenderWrapper adds retries and limits to another [Sender]. Goroutines may
+// share it.
+type SenderWrapper struct {
+	next Sender
+	send *wrap.Method[struct{}]
+}
+
+var _ Sender = (*SenderWrapper)(nil)
+
+// NewSenderWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewSenderWrapper(next Sender, opts ...wrap.Option) (*SenderWrapper, error) {
+	b := wrap.NewBuilder("streamtest.Sender", next, opts)
+	return wrap.Finish(b, &SenderWrapper{
+		next: next,
+		send: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Send",
+			Policy: &retry.Policy{
+				Max:     1,
+				Backoff: retry.Fixed(0),
+				On:      []retry.Condition{retry.Any},
+			},
+		}),
+	})
+}
+
+// Send is retried once on any error, with no wait.
+func (w *SenderWrapper) Send(ctx context.Context, in any) error {
+	_, err := w.send.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Send(ctx, in)
+	})
+	return err
 }
 
 // LimitedTransportWrapper adds retries and limits to another [LimitedTransport].

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"reflect"
 	"sync"
 	"time"
@@ -18,13 +19,14 @@ var (
 	errNoSeek  = errors.New("its Seek does not move it")
 )
 
-// A gate lets one attempt at a time through to a reader or writer. Rewinding
+// A guard lets one attempt at a time through to a reader or writer. Rewinding
 // alone is not enough: net/http reads on after an early reply, and closes the
 // body whenever it likes. So each attempt has a view, a failed attempt's view
 // is cut off, and closing waits until it is clear that no retry follows.
-type gate struct {
+type guard struct {
 	target any
-	dress  func(*view) any // gives a view the target's abilities
+	reads  bool
+	extend func(*view) any // gives a view the target's methods
 	seeker io.Seeker       // nil if the target cannot start over
 	start  int64
 
@@ -37,24 +39,24 @@ type gate struct {
 	finished bool
 }
 
-// newGate returns nil if no view could stand in for target.
-func newGate(target any, role *traits, slot reflect.Type) *gate {
-	if slot == anyType && isData(target) || disownsSeek(target) {
+// newGuard returns nil if no view could stand in for target.
+func newGuard(target any, declared *traits) *guard {
+	if !declared.reads && !declared.writes || deniesSeek(target) {
 		return nil
 	}
-	g := &gate{target: target}
-	if role.reads && !role.writes {
-		g.seeker, g.start = position(target)
+	g := &guard{target: target, reads: declared.reads}
+	if declared.reads && !declared.writes {
+		g.seeker, g.start = offsetOf(target)
 	}
-	g.dress = dresser(target, role, g.seeker != nil)
-	if g.dress == nil || !reflect.TypeOf(g.dress(nil)).AssignableTo(slot) {
+	g.extend = extender(target, declared, g.seeker != nil)
+	if g.extend == nil || !reflect.TypeOf(g.extend(nil)).AssignableTo(declared.of) {
 		return nil
 	}
 	return g
 }
 
-// position returns nil unless target can be read again from where it is.
-func position(target any) (io.Seeker, int64) {
+// offsetOf returns nil unless target can be read again from where it is.
+func offsetOf(target any) (io.Seeker, int64) {
 	seeker, ok := target.(io.Seeker)
 	if !ok {
 		return nil, 0
@@ -72,20 +74,23 @@ func position(target any) (io.Seeker, int64) {
 	return seeker, start
 }
 
-func (g *gate) next(bool) (any, error) {
+// wrapsUnknownReader reports whether the target may take its bytes from another reader.
+func (g *guard) wrapsUnknownReader() bool { return g.reads && !has[*os.File](g.target) }
+
+func (g *guard) next(bool) (any, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.last = &view{gate: g}
-	return g.dress(g.last), nil
+	g.last = &view{guard: g}
+	return g.extend(g.last), nil
 }
 
-func (g *gate) check() error {
+func (g *guard) check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.used
 }
 
-func (g *gate) rewind() error {
+func (g *guard) rewind() error {
 	idle, err := g.cutOff()
 	if err != nil || g.seeker == nil {
 		return err
@@ -98,7 +103,8 @@ func (g *gate) rewind() error {
 		}
 	}
 	if g.read {
-		// Some adapters have a Seek that does nothing and returns 0, which is the usual start.
+		// Some adapters have a Seek that does nothing and returns 0. As 0 is the usual
+		// start, only a seek to another offset can show that.
 		if at, err := g.seeker.Seek(g.start+1, io.SeekStart); err == nil && at != g.start+1 {
 			return errNoSeek
 		}
@@ -107,7 +113,7 @@ func (g *gate) rewind() error {
 	return err
 }
 
-func (g *gate) cutOff() (idle <-chan struct{}, err error) {
+func (g *guard) cutOff() (idle <-chan struct{}, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.used != nil {
@@ -120,33 +126,34 @@ func (g *gate) cutOff() (idle <-chan struct{}, err error) {
 	return g.idle, nil
 }
 
-func (g *gate) finish() {
+func (g *guard) finish() {
 	g.mu.Lock()
 	g.finished = true
 	owed := g.last != nil && g.last.closeOwed
 	g.mu.Unlock()
 	if owed {
-		_ = g.closeTarget() // the attempt that asked has returned
+		_ = g.closeTarget() // the attempt that called Close has returned, so nobody wants the error
 	}
 }
 
-func (g *gate) closeTarget() error {
+func (g *guard) closeTarget() error {
 	if closer, ok := g.target.(io.Closer); ok {
 		return closer.Close()
 	}
 	return nil
 }
 
-// A view is one attempt's way through a gate, whose mutex guards it.
+// A view is one attempt's way through a guard, whose mutex guards it.
 type view struct {
-	gate                   *gate
+	guard                  *guard
 	cut, closed, closeOwed bool
 }
 
-// enter starts an operation, which leave must end. Unless the target can start
-// over, use is why no retry may follow; nil if the operation takes nothing.
+// enter starts an operation, which leave must end. If the target cannot start over,
+// use becomes the reason that no retry may follow. It is nil for an operation that
+// uses nothing up.
 func (v *view) enter(use error) error {
-	g := v.gate
+	g := v.guard
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {
@@ -163,7 +170,7 @@ func (v *view) enter(use error) error {
 }
 
 func (v *view) leave() {
-	g := v.gate
+	g := v.guard
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.active--; g.active == 0 && g.idle != nil {
@@ -174,7 +181,7 @@ func (v *view) leave() {
 
 // close closes the target at once if no retry can follow. That wakes a blocked read.
 func (v *view) close() error {
-	g := v.gate
+	g := v.guard
 	g.mu.Lock()
 	asked := v == g.last && !v.closed
 	now := asked && (g.finished || g.used != nil)
