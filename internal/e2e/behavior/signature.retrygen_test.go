@@ -226,8 +226,11 @@ func NewStreamsWrapper(next Streams, opts ...wrap.Option) (*StreamsWrapper, erro
 			Policy: policy,
 		}),
 		buffer: wrap.Define(b, wrap.Spec[struct{}]{
-			Name:   "Buffer",
-			Policy: policy,
+			Name: "Buffer",
+			Policy: &retry.Policy{
+				Max:    1,
+				Replay: true,
+			},
 		}),
 		field: wrap.Define(b, wrap.Spec[struct{}]{
 			Name:   "Field",
@@ -277,7 +280,7 @@ func (w *StreamsWrapper) Reader(ctx context.Context, body io.Reader) error {
 }
 
 // Buffer is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// no wait. Its streams and callbacks may be used again.
 func (w *StreamsWrapper) Buffer(ctx context.Context, body *bytes.Buffer) error {
 	_, err := w.buffer.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Buffer(ctx, body)

@@ -115,6 +115,7 @@ func TestGenericInterface(t *testing.T) {
 //retry:default
 type Streams interface {
 	Reader(ctx context.Context, body io.Reader) error
+	//retry:replay
 	Buffer(ctx context.Context, body *bytes.Buffer) error
 	Field(ctx context.Context, in *upload) error
 	Readers(ctx context.Context, parts ...io.Reader) error

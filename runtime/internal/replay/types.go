@@ -44,7 +44,7 @@ func writes(t reflect.Type) bool {
 	return implements[io.Writer](t) || implements[io.WriterAt](t)
 }
 
-// isCursor names each method by a constant. Given a variable, MethodByName would
+// isCursor spells out streamrule.CursorMethods. Given a variable, MethodByName would
 // make the linker keep every exported method of the program.
 func isCursor(t reflect.Type) bool {
 	advances := func(m reflect.Method, ok bool) bool {
