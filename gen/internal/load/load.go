@@ -58,8 +58,13 @@ func New(ctx context.Context, dir, tags string) *Loader {
 
 // Load returns the packages that match patterns.
 func (l *Loader) Load(patterns []string) ([]*Package, error) {
-	go l.overlay() //nolint:errcheck // it runs beside go list, and read gets its result
+	var ahead sync.WaitGroup
+	ahead.Go(func() { _, _ = l.overlay() }) // read reports its error
+	if len(patterns) == 0 || slices.Equal(patterns, []string{"."}) {
+		ahead.Go(l.prefetch)
+	}
 	listings, err := l.list(patterns)
+	ahead.Wait()
 	if err != nil {
 		return nil, err
 	}
