@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -20,153 +18,160 @@ import (
 	"github.com/retrygen/retrygen/runtime/durable"
 )
 
-func open(t *testing.T, pool *pgxpool.Pool, opts ...riverqueue.Option) *riverqueue.Engine {
+var quiet = riverqueue.WithLogger(slog.New(slog.DiscardHandler))
+
+func open(t testing.TB, pool *pgxpool.Pool, opts ...riverqueue.Option) *riverqueue.Engine {
 	require.NoError(t, riverqueue.Migrate(t.Context(), pool, opts...))
 	engine, err := riverqueue.Open(t.Context(), pool, opts...)
 	require.NoError(t, err)
 	return engine
 }
 
-func execute(t *testing.T, pool *pgxpool.Pool, sql string) {
-	_, err := pool.Exec(t.Context(), sql)
+// add stores a due call of the method "a".
+func add(t *testing.T, engine durable.Engine, lane durable.Lane) durable.ID {
+	id, err := engine.Add(t.Context(), durable.Entry{Name: "a", Lane: lane, Status: durable.Pending, Due: time.Unix(1, 0)})
 	require.NoError(t, err)
+	return id
 }
 
-// await waits for a query to return true.
-func await(t *testing.T, pool *pgxpool.Pool, sql string) {
+func take(t *testing.T, engine durable.Engine, lane durable.Lane) (durable.Entry, time.Time) {
+	entry, next, err := engine.Take(t.Context(), "a", lane)
+	require.NoError(t, err)
+	return entry, next
+}
+
+// watch returns the lanes of the method "a" as they are woken.
+func watch(t *testing.T, engine durable.Engine) <-chan durable.Lane {
+	lanes := make(chan durable.Lane, 1000)
+	queuetest.Background(t, func(ctx context.Context) error {
+		return engine.Watch(ctx, []string{"a"}, func(_ string, lane durable.Lane, _ time.Time) { lanes <- lane })
+	})
+	return lanes
+}
+
+func awaitLane(t *testing.T, lanes <-chan durable.Lane, want durable.Lane) {
 	t.Helper()
-	require.Eventually(t, func() (holds bool) {
-		return pool.QueryRow(t.Context(), sql).Scan(&holds) == nil && holds
-	}, time.Minute, 20*time.Millisecond, sql)
+	for queuetest.Receive(t, lanes) != want { //nolint:revive // earlier lanes may be woken again
+	}
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	queuetest.Conformance(t, func(t *testing.T) durable.Engine { return open(t, connect(t, newDatabase(t))) })
 }
 
-func TestMigrate(t *testing.T) {
-	pool := connect(t, newDatabase(t)+" pool_max_conns=1")
-	_, err := riverqueue.Open(t.Context(), pool)
-	assert.ErrorContains(t, err, "riverqueue.Migrate")
-	_, err = riverqueue.Open(t.Context(), pool, riverqueue.WithRescueAfter(0))
-	assert.ErrorContains(t, err, "WithRescueAfter")
+func TestConformanceBehindPgBouncer(t *testing.T) {
+	t.Parallel()
+	queuetest.Conformance(t, func(t *testing.T) durable.Engine { return open(t, connect(t, behindPgBouncer(t, newDatabase(t)))) })
+}
 
-	var wg sync.WaitGroup
-	for range 3 {
-		wg.Go(func() { assert.NoError(t, riverqueue.Migrate(t.Context(), pool)) })
+func TestProcessesNeverTakeTheSameCall(t *testing.T) {
+	t.Parallel()
+	const calls = 200
+	database := newDatabase(t)
+	var want []durable.ID
+	first := open(t, connect(t, database))
+	for range calls {
+		want = append(want, add(t, first, 1))
 	}
-	wg.Wait()
-
-	other := open(t, pool, riverqueue.WithSchema("Other"))
-	_, err = other.Add(t.Context(), durable.Entry{Name: "a"})
-	require.NoError(t, err)
-	entries, err := open(t, pool).List(t.Context(), 0, 1)
-	require.NoError(t, err)
-	assert.Empty(t, entries)
-
-	execute(t, pool, `UPDATE retrygen.retrygen_format SET version = 2`)
-	_, err = riverqueue.Open(t.Context(), pool)
-	assert.ErrorIs(t, err, riverqueue.ErrNewer)
-	assert.ErrorIs(t, riverqueue.Migrate(t.Context(), pool), riverqueue.ErrNewer)
-
-	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	_, err = migrator.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
-	require.NoError(t, err)
-	assert.ErrorContains(t, riverqueue.Migrate(t.Context(), pool, riverqueue.WithSchema("public")), "another River client")
-}
-
-// A holder is work that has an entry until the test lets it go.
-type holder struct {
-	ctx     context.Context
-	entry   durable.Entry
-	release chan struct{}
-}
-
-// hold adds a due entry and runs the engine, passing on each turn of work.
-func hold(t *testing.T, engine *riverqueue.Engine) <-chan holder {
-	_, err := engine.Add(t.Context(), durable.Entry{Name: "a", Due: time.Unix(1, 0)})
-	require.NoError(t, err)
-	holders := make(chan holder, 100)
-	queuetest.Background(t, func(ctx context.Context) error {
-		return engine.Run(ctx, []string{"a"}, 4, func(ctx context.Context, e durable.Entry) {
-			h := holder{ctx, e, make(chan struct{})}
-			holders <- h
-			select {
-			case <-h.release:
-			case <-ctx.Done():
+	var mu sync.Mutex
+	var taken []durable.ID
+	var wg sync.WaitGroup
+	for range 4 {
+		engine := open(t, connect(t, database))
+		wg.Go(func() {
+			for {
+				entry, next, err := engine.Take(t.Context(), "a", 1)
+				if !assert.NoError(t, err) || entry.ID == 0 && !next.Equal(time.Unix(1, 0)) {
+					return
+				}
+				if entry.ID != 0 {
+					mu.Lock()
+					taken = append(taken, entry.ID)
+					mu.Unlock()
+					entry.Status = durable.Running
+					assert.NoError(t, engine.Update(t.Context(), entry))
+				}
 			}
 		})
-	})
-	return holders
-}
-
-func TestLongCallIsNeitherCutShortNorRescued(t *testing.T) {
-	t.Parallel()
-	pool := connect(t, newDatabase(t))
-	h := queuetest.Receive(t, hold(t, open(t, pool, riverqueue.WithRescueAfter(time.Second))))
-	await(t, pool, `SELECT attempted_at > created_at + interval '3s' AND state = 'running' FROM retrygen.river_job`)
-	assert.NoError(t, h.ctx.Err())
-}
-
-func TestRiverRescuesTheCallOfADeadWorker(t *testing.T) {
-	t.Parallel()
-	pool := connect(t, newDatabase(t))
-	engine := open(t, pool)
-	id, err := engine.Add(t.Context(), durable.Entry{Name: "a", Due: time.Unix(1, 0)})
-	require.NoError(t, err)
-	execute(t, pool, `UPDATE retrygen.river_job SET state = 'running', attempt = 1, attempted_at = now() - interval '61s'`)
-
-	holders := hold(t, engine)
-	assert.Contains(t, []durable.ID{queuetest.Receive(t, holders).entry.ID, queuetest.Receive(t, holders).entry.ID}, id)
-}
-
-func TestStalledWorkerDoesNotDisturbItsSuccessor(t *testing.T) {
-	t.Parallel()
-	pool := connect(t, newDatabase(t))
-	engine := open(t, pool)
-	holders := hold(t, engine)
-	stalled := queuetest.Receive(t, holders)
-
-	// What River's rescuer and scheduler do, without the wait for their rounds.
-	execute(t, pool, `UPDATE retrygen.river_job SET state = 'available'`)
-	successor := queuetest.Receive(t, holders)
-	require.NoError(t, engine.Update(t.Context(), successor.entry))
-
-	assert.ErrorIs(t, engine.Delete(t.Context(), stalled.entry), durable.ErrConflict)
-	close(stalled.release)
-	await(t, pool, `SELECT array_agg(state::text ORDER BY id) = '{completed,running}' FROM retrygen.river_job`)
-	select {
-	case <-holders:
-		t.Error("the call was handed out a third time")
-	case <-time.After(time.Second):
 	}
+	wg.Wait()
+	assert.ElementsMatch(t, want, taken)
+	counts, err := first.Counts(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []durable.Count{{Name: "a", Calls: map[durable.Status]int{durable.Running: calls}}}, counts)
 }
 
-func TestKeptCallOutlivesItsJob(t *testing.T) {
+func TestOnlyTheCallOfADeadWorkerIsRescued(t *testing.T) {
+	t.Parallel()
+	pool, soon := connect(t, newDatabase(t)), riverqueue.WithRescueAfter(4*time.Second)
+	live, dead, heir := open(t, pool, soon), open(t, pool, soon), open(t, pool, soon)
+	add(t, live, 1)
+	abandoned := add(t, live, 1)
+	watch(t, live)
+	take(t, live, 1)
+	stalled, _ := take(t, dead, 1)
+
+	entry, next := take(t, heir, 1)
+	for ; entry.ID == 0; entry, next = take(t, heir, 1) {
+		require.NotZero(t, next, "the lane must not be forgotten while others have its calls")
+		time.Sleep(time.Until(next))
+	}
+	assert.Equal(t, abandoned, entry.ID, "the older claim was renewed")
+	require.NoError(t, heir.Update(t.Context(), entry))
+
+	assert.ErrorIs(t, dead.Delete(t.Context(), stalled), durable.ErrConflict)
+	require.NoError(t, dead.Release(t.Context(), stalled.ID))
+	entry, _ = take(t, live, 1)
+	assert.Zero(t, entry.ID, "a worker that had only stalled must not end its successor's claim")
+}
+
+func TestWriteThatCommitsLateIsNoticed(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, newDatabase(t))
 	engine := open(t, pool)
-	holders := hold(t, engine)
-	h := queuetest.Receive(t, holders)
-	h.entry.Due = time.Time{}
-	require.NoError(t, engine.Update(t.Context(), h.entry))
-	close(h.release)
-	await(t, pool, `SELECT state = 'completed' FROM retrygen.river_job`)
-	execute(t, pool, `DELETE FROM retrygen.river_job`) // as River's cleaner will
+	slow, err := pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer slow.Rollback(t.Context()) //nolint:errcheck // only if the test fails
+	_, err = slow.Exec(t.Context(), `INSERT INTO retrygen.retrygen_call (name, lane, status, due) VALUES ('a', 9, 'canceled', now())`)
+	require.NoError(t, err)
 
-	h.entry.Due, h.entry.Revision = time.Unix(1, 0), 1
-	require.NoError(t, engine.Update(t.Context(), h.entry))
-	assert.Equal(t, h.entry.ID, queuetest.Receive(t, holders).entry.ID)
+	lanes := watch(t, engine)
+	for lane := range durable.Lane(3) {
+		add(t, engine, lane)
+		awaitLane(t, lanes, lane)
+	}
+	require.NoError(t, slow.Commit(t.Context()))
+	awaitLane(t, lanes, 9)
+}
+
+func TestPauseReachesOtherProcessesHoweverShort(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, newDatabase(t))
+	worker, operator := open(t, pool), open(t, pool)
+	id := add(t, operator, 1)
+	lanes := watch(t, worker)
+	awaitLane(t, lanes, 1)
+
+	require.NoError(t, operator.SetPaused(t.Context(), "a", true))
+	entry, _ := take(t, worker, 1)
+	assert.Zero(t, entry.ID)
+	require.NoError(t, operator.SetPaused(t.Context(), "a", false))
+	awaitLane(t, lanes, 1)
+	entry, _ = take(t, worker, 1)
+	assert.Equal(t, id, entry.ID)
 }
 
 func TestCarriesOnAfterLosingItsConnections(t *testing.T) {
 	t.Parallel()
 	database := newDatabase(t)
-	holders := hold(t, open(t, connect(t, database), riverqueue.WithLogger(slog.New(slog.DiscardHandler))))
-	h := queuetest.Receive(t, holders)
-	execute(t, connect(t, database), `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-		WHERE datname = current_database() AND pid <> pg_backend_pid()`)
-	close(h.release)
-	assert.Equal(t, h.entry.ID, queuetest.Receive(t, holders).entry.ID)
+	engine := open(t, connect(t, database), quiet)
+	add(t, engine, 1)
+	lanes := watch(t, engine)
+	awaitLane(t, lanes, 1)
+
+	other := connect(t, database+" pool_max_conns=1")
+	execute(t, other, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	add(t, open(t, other), 2)
+	awaitLane(t, lanes, 2)
 }

@@ -32,6 +32,9 @@ func TestMain(m *testing.M) {
 	if queuetest.IsWorker() {
 		log.Fatal("worker failed: ", work())
 	}
+	if database := os.Getenv(migrateVariable); database != "" {
+		log.Fatal("the migration was not killed: ", migrate(database))
+	}
 	m.Run()
 	if err := server.stop(); err != nil {
 		log.Fatal(err)

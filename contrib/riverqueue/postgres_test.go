@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -80,7 +81,10 @@ func (p *postgres) stop() error {
 }
 
 // newDatabase returns the connection string of an empty database.
-func newDatabase(t *testing.T) string {
+func newDatabase(t testing.TB) string {
+	if testing.Short() {
+		t.Skip("needs PostgreSQL")
+	}
 	server.once.Do(func() { server.err = server.start() })
 	if errors.Is(server.err, errNoPostgres) {
 		t.Skip(server.err)
@@ -96,9 +100,58 @@ func newDatabase(t *testing.T) string {
 	return prefix + name
 }
 
-func connect(t *testing.T, database string) *pgxpool.Pool {
+func connect(t testing.TB, database string) *pgxpool.Pool {
 	pool, err := pgxpool.New(context.WithoutCancel(t.Context()), database)
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	return pool
+}
+
+// behindPgBouncer returns the connection string of the database through a PgBouncer in
+// transaction mode, which has only one connection to share among its clients.
+func behindPgBouncer(t *testing.T, database string) string {
+	program, err := exec.LookPath("pgbouncer")
+	if err != nil {
+		program, err = exec.LookPath("/usr/sbin/pgbouncer")
+	}
+	if err != nil {
+		t.Skip("pgbouncer is not installed")
+	}
+	// It listens only on a socket beside the server's, and the port is just part of that name.
+	port := 6000 + server.databases.Add(1)
+	settings := filepath.Join(server.dir, fmt.Sprint(port, ".ini"))
+	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, `
+[databases]
+pooled = %s
+[pgbouncer]
+unix_socket_dir = %s
+listen_port = %d
+auth_type = any
+pool_mode = transaction
+default_pool_size = 1
+`, database, server.dir, port), 0o644))
+	cmd := exec.Command(program, settings)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: server.owner}
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+
+	pooled := fmt.Sprintf("host=%s port=%d user=test dbname=pooled default_query_exec_mode=exec", server.dir, port)
+	await(t, connect(t, pooled), `SELECT true`)
+	return pooled
+}
+
+func execute(t testing.TB, pool *pgxpool.Pool, sql string) {
+	_, err := pool.Exec(t.Context(), sql)
+	require.NoError(t, err)
+}
+
+// await waits for a query to return true.
+func await(t *testing.T, pool *pgxpool.Pool, sql string) {
+	t.Helper()
+	require.Eventually(t, func() (holds bool) {
+		return pool.QueryRow(t.Context(), sql).Scan(&holds) == nil && holds
+	}, time.Minute, 20*time.Millisecond, sql)
 }

@@ -2,105 +2,92 @@ package riverqueue
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
-	"github.com/riverqueue/river"
 
 	"github.com/retrygen/retrygen/runtime/durable"
 )
 
-var _ durable.Engine = (*Engine)(nil)
-
-// An alarm is the River job that wakes a call. The call's row names its one live alarm,
-// which never rings later than the call is due; any other alarm ends when it rings.
-type alarm struct{}
-
-func (alarm) Kind() string { return "retrygen_alarm" }
-
-// queueName gives each method a River queue, so that a process is handed only calls that it
-// has a handler for. River allows few characters in the name.
-func queueName(method string) string {
-	sum := sha256.Sum256([]byte(method))
-	return hex.EncodeToString(sum[:16])
-}
-
 // Add implements [durable.Engine].
 func (e *Engine) Add(ctx context.Context, entry durable.Entry) (durable.ID, error) {
-	return e.withAlarm(ctx, entry.Name,
-		`INSERT INTO `+e.calls+` (job, name, data, due) VALUES ($1, $2, $3, $4) RETURNING id`,
-		entry.Name, entry.Data, zeronull.Timestamptz(entry.Due))
+	var id durable.ID
+	err := e.pool.QueryRow(ctx, e.sql(`
+		INSERT INTO {schema}.retrygen_call (name, lane, status, data, due) VALUES ($1, $2, $3, $4, $5) RETURNING id`),
+		entry.Name, entry.Lane, entry.Status, entry.Data, zeronull.Timestamptz(entry.Due)).Scan(&id)
+	return id, explain(err)
 }
 
 // Update implements [durable.Engine].
 func (e *Engine) Update(ctx context.Context, entry durable.Entry) error {
-	args := []any{entry.ID, entry.Revision, entry.Data, zeronull.Timestamptz(entry.Due)}
-	err := e.changeOne(ctx, `UPDATE `+e.calls+` SET data = $3, due = $4, revision = revision + 1
-		WHERE id = $1 AND revision = $2 AND ($4::timestamptz IS NULL OR $4 >= due)`, args...)
-	if errors.Is(err, durable.ErrConflict) {
-		// Or the call is to be due sooner, and then its alarm would ring too late.
-		_, err = e.withAlarm(ctx, entry.Name, `UPDATE `+e.calls+` SET job = $1, data = $4, due = $5, revision = revision + 1
-			WHERE id = $2 AND revision = $3 RETURNING id`, args...)
-	}
-	return err
+	return e.changeOne(ctx, `
+		UPDATE {schema}.retrygen_call
+		SET lane = $3, status = $4, data = $5, due = $6, revision = revision + 1, written_by = DEFAULT
+		WHERE id = $1 AND revision = $2`,
+		entry.ID, entry.Revision, entry.Lane, entry.Status, entry.Data, zeronull.Timestamptz(entry.Due))
 }
 
 // Delete implements [durable.Engine].
 func (e *Engine) Delete(ctx context.Context, entry durable.Entry) error {
-	return e.changeOne(ctx, `DELETE FROM `+e.calls+` WHERE id = $1 AND revision = $2`, entry.ID, entry.Revision)
-}
-
-// List implements [durable.Engine].
-func (e *Engine) List(ctx context.Context, from durable.ID, limit int) ([]durable.Entry, error) {
-	rows, _ := e.pool.Query(ctx, `SELECT `+columns+` FROM `+e.calls+` WHERE id >= $1 ORDER BY id LIMIT $2`, from, limit)
-	entries, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (durable.Entry, error) { return scan(row) })
-	return entries, explain(err) // the rows report a failed query too
-}
-
-const columns = `id, name, data, due, revision`
-
-func scan(row pgx.Row) (durable.Entry, error) {
-	var entry durable.Entry
-	var due zeronull.Timestamptz
-	err := row.Scan(&entry.ID, &entry.Name, &entry.Data, &due, &entry.Revision)
-	entry.Due = time.Time(due)
-	return entry, err
+	return e.changeOne(ctx, `DELETE FROM {schema}.retrygen_call WHERE id = $1 AND revision = $2`, entry.ID, entry.Revision)
 }
 
 func (e *Engine) changeOne(ctx context.Context, sql string, args ...any) error {
-	tag, err := e.pool.Exec(ctx, sql, args...)
+	tag, err := e.pool.Exec(ctx, e.sql(sql), args...)
 	if err == nil && tag.RowsAffected() == 0 {
 		return durable.ErrConflict
 	}
 	return explain(err)
 }
 
-// withAlarm makes an alarm that rings at once, and in the same transaction runs a statement
-// that takes the alarm's ID as $1 and returns the ID of a call.
-func (e *Engine) withAlarm(ctx context.Context, name, sql string, args ...any) (durable.ID, error) {
-	var id durable.ID
-	err := pgx.BeginFunc(ctx, e.pool, func(tx pgx.Tx) error {
-		inserted, err := e.inserter.InsertTx(ctx, tx, alarm{}, &river.InsertOpts{Queue: queueName(name), MaxAttempts: math.MaxInt16})
-		if err != nil {
-			return err
-		}
-		return tx.QueryRow(ctx, sql, append([]any{inserted.Job.ID}, args...)...).Scan(&id)
-	})
-	if errors.Is(err, pgx.ErrNoRows) {
-		return 0, durable.ErrConflict
-	}
-	return id, explain(err)
+// List implements [durable.Engine].
+func (e *Engine) List(ctx context.Context, from durable.ID, limit int) ([]durable.Entry, error) {
+	return e.entries(ctx, `WHERE id >= $1 ORDER BY id LIMIT $2`, from, limit)
 }
 
-func explain(err error) error {
-	if err != nil {
-		return fmt.Errorf("riverqueue: %w", err)
-	}
-	return nil
+// Peek implements [durable.Engine].
+func (e *Engine) Peek(ctx context.Context, name string, lane durable.Lane, limit int) ([]durable.Entry, error) {
+	return e.entries(ctx, `WHERE name = $1 AND lane = $2 ORDER BY due, id LIMIT $3`, name, lane, limit)
+}
+
+func (e *Engine) entries(ctx context.Context, clauses string, args ...any) ([]durable.Entry, error) {
+	// Here and elsewhere, the rows also report the error of a query that failed.
+	rows, _ := e.pool.Query(ctx, e.sql(`SELECT `+columns+` FROM {schema}.retrygen_call `+clauses), args...)
+	entries, err := pgx.CollectRows(rows, scanEntry)
+	return entries, explain(err)
+}
+
+const columns = `id, name, lane, status, data, due, revision`
+
+func scanEntry(row pgx.CollectableRow) (durable.Entry, error) {
+	var entry durable.Entry
+	var due zeronull.Timestamptz
+	err := row.Scan(&entry.ID, &entry.Name, &entry.Lane, &entry.Status, &entry.Data, &due, &entry.Revision)
+	entry.Due = time.Time(due)
+	return entry, err
+}
+
+// Counts implements [durable.Engine]. It adds up the counters that the table's triggers keep.
+func (e *Engine) Counts(ctx context.Context) ([]durable.Count, error) {
+	rows, _ := e.pool.Query(ctx, e.sql(`
+		WITH sums AS (
+			SELECT name, status, sum(calls) AS calls FROM {schema}.retrygen_count GROUP BY name, status HAVING sum(calls) <> 0
+		)
+		SELECT name, coalesce(paused, false), coalesce(calls, '{}')
+		FROM (SELECT name, jsonb_object_agg(status, calls) AS calls FROM sums GROUP BY name) AS counted
+		FULL JOIN (SELECT name, paused FROM {schema}.retrygen_pause WHERE paused) AS stopped USING (name)`))
+	counts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (c durable.Count, err error) {
+		err = row.Scan(&c.Name, &c.Paused, &c.Calls)
+		return c, err
+	})
+	return counts, explain(err)
+}
+
+// SetPaused implements [durable.Engine].
+func (e *Engine) SetPaused(ctx context.Context, name string, paused bool) error {
+	_, err := e.pool.Exec(ctx, e.sql(`
+		INSERT INTO {schema}.retrygen_pause AS old (name, paused) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET paused = excluded.paused, changes = old.changes + 1`), name, paused)
+	return explain(err)
 }
