@@ -15,17 +15,17 @@ import (
 
 // fileState is written with every commit.
 type fileState struct {
-	entries int64 // how many there are, so that a lost one is noticed
-	closed  bool  // the commit was that of Close, and so bbolt's list of free pages is stored
+	entries   int64 // how many there are, so that a lost one is noticed
+	listsFree bool  // the commit stored bbolt's list of free pages
 }
 
 func (s fileState) put(tx *bolt.Tx) error {
-	return tx.Bucket(metaBucket).Put(stateKey, append(bigEndian.AppendUint64(nil, uint64(s.entries)), flagByte(s.closed)))
+	return tx.Bucket(metaBucket).Put(stateKey, append(bigEndian.AppendUint64(nil, uint64(s.entries)), flagByte(s.listsFree)))
 }
 
 func readState(tx *bolt.Tx) fileState {
 	b := tx.Bucket(metaBucket).Get(stateKey)
-	return fileState{entries: int64(bigEndian.Uint64(b)), closed: b[8] == flagByte(true)}
+	return fileState{entries: int64(bigEndian.Uint64(b)), listsFree: b[8] == flagByte(true)}
 }
 
 func checkVersion(tx *bolt.Tx) error {
@@ -48,19 +48,17 @@ func checkVersion(tx *bolt.Tx) error {
 	return nil
 }
 
-// checkPages reads every key, and finds it again by a search. After a crash bbolt is about to
-// check the same pages, but in a goroutine of its own, where a bad one would end the program.
+// checkPages reads every key, and finds it again by a search. If the free pages are not listed, bbolt
+// is about to check the same pages, but in a goroutine of its own, where a bad one would end the program.
 func checkPages(tx *bolt.Tx) error {
 	err := tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
 		var previous []byte
-		search := bucket.Cursor()
 		return bucket.ForEach(func(key, value []byte) error {
-			if len(key) <= laneKeySize && value != nil && int64(len(value)) < tx.Size() && bytes.Compare(previous, key) < 0 {
-				if previous = key; bytes.Equal(seek(search, key), key) {
-					return nil
-				}
+			if len(key) > laneKeySize || int64(len(value)) > tx.Size() || bytes.Compare(previous, key) >= 0 || bucket.Get(key) == nil {
+				return damaged("a page of %.20q is out of order", name)
 			}
-			return damaged("a page of %.20q is out of order", name)
+			previous = key
+			return nil
 		})
 	})
 	if err != nil || tx.Bucket(oldCallsBucket) != nil {
@@ -72,10 +70,11 @@ func checkPages(tx *bolt.Tx) error {
 	return nil
 }
 
-func seek(c *bolt.Cursor, key []byte) []byte {
-	found, _ := c.Seek(key)
-	return found
-}
+// noKeys keeps bbolt's check from printing a damaged key, which may reach past the end of the file.
+type noKeys struct{}
+
+func (noKeys) KeyToString([]byte) string   { return "" }
+func (noKeys) ValueToString([]byte) string { return "" }
 
 // load counts the entries, and checks them against the stored total and the index. The index
 // says nothing that the entries do not, so a damaged one is made anew.
@@ -83,8 +82,8 @@ func (e *Engine) load() error {
 	var indexed bool
 	err := e.db.View(func(tx *bolt.Tx) (err error) {
 		state := readState(tx)
-		if state.closed {
-			for problem := range tx.Check() { // only this finds damage to the list of free pages
+		if state.listsFree {
+			for problem := range tx.Check(bolt.WithKVStringer(noKeys{})) { // only this finds damage to the list of free pages
 				err = cmp.Or(err, damaged("%v", problem))
 			}
 		}

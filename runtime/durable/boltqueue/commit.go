@@ -9,6 +9,10 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
+// maxListedPages is how many free pages are worth listing in each commit. Listing more would make
+// draining a long queue quadratic. After a crash, bbolt finds them by a scan.
+const maxListedPages = 256
+
 // A change is one caller's part of a commit.
 type change struct {
 	apply func(*writeTx) error // may run twice
@@ -114,13 +118,15 @@ func (tx *writeTx) run(apply func(*writeTx) error) error {
 	if err := apply(tx); err != nil {
 		return err
 	}
-	state := fileState{entries: tx.engine.total + int64(len(tx.added)-len(tx.removed)), closed: tx.closing}
+	stats := tx.DB().Stats()
+	state := fileState{
+		entries:   tx.engine.total + int64(len(tx.added)-len(tx.removed)),
+		listsFree: tx.closing || stats.FreePageN+stats.PendingPageN <= maxListedPages,
+	}
 	if err := state.put(tx.Tx); err != nil {
 		return err
 	}
-	// Listing the free pages in every commit would make draining a long queue quadratic.
-	// After a crash, bbolt finds them by a scan.
-	tx.DB().NoFreelistSync = !tx.closing
+	tx.DB().NoFreelistSync = !state.listsFree
 	return tx.Commit()
 }
 

@@ -32,6 +32,13 @@ func TestMain(m *testing.M) {
 		}
 		log.Fatal("worker failed: ", err)
 	}
+	if path := os.Getenv(pathVariable); path != "" { // for TestMigrationSurvivesKills
+		fmt.Println("opening")
+		if _, err := boltqueue.Open(path); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	m.Run()
 }
 

@@ -24,7 +24,7 @@ import (
 var newFixture = flag.String("new-fixture", "", "write a queue in today's format to this new .db.gz file")
 
 // A fixture is never written again: every later release has to run it as it is.
-var fixtures = []string{"testdata/v1.db.gz"}
+var fixtures = []string{"testdata/v1.db.gz", "testdata/v2.db.gz"}
 
 // runFixture runs the queue at path for a fake second, after prepare.
 func runFixture(t *testing.T, path string, mailer queuetest.MailerFunc,

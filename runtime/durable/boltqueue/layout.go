@@ -16,7 +16,7 @@ import (
 
 // The layout of the file, which docs/queues.md describes. Numbers are big-endian.
 //
-//	retrygen  "version" -> "2"; "state" -> entries:8 closed:1
+//	retrygen  "version" -> "2"; "state" -> entries:8 listsFree:1
 //	names     name:8 -> paused:1 text
 //	entries   id:8 -> name:8 lane:8 due:8 revision:8 status:1 crc:4 data
 //	lanes     name:8 lane:8 due:8 id:8 -> nothing
