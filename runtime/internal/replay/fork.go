@@ -19,7 +19,8 @@ type Forked[A any] struct {
 type fork struct {
 	// saved holds a shallow copy of each pointer, slice and map as it was before the
 	// first attempt, which may be writing to the original when a second one starts.
-	saved map[reference]savedValue
+	saved  map[reference]savedValue
+	shares bool // a struct with a lock is among the arguments
 
 	mu       sync.Mutex
 	attempts []forkedAttempt
@@ -47,11 +48,16 @@ func Fork[A any](args *A) (_ *Forked[A], ok bool) {
 			return nil, false
 		}
 	}
-	if f.fork.saved == nil {
+	if f.fork.saved == nil && !f.fork.shares {
 		return nil, true
 	}
 	return f, true
 }
+
+// Shares reports whether copies still point at something of the caller's that can
+// change, which is any struct with a lock. The call must then not return before all
+// its attempts have ended. The fork may be nil.
+func (f *Forked[A]) Shares() bool { return f != nil && f.fork.shares }
 
 // Copy returns the arguments as they were before the first attempt, for one more.
 func (f *Forked[A]) Copy() A {
@@ -76,6 +82,7 @@ func (f *fork) save(v reflect.Value, behindPointer bool, depth int) bool {
 	case tr.stream, tr.byAddress, depth > maxDepth:
 		return false
 	case tr.guardsItself():
+		f.shares = true
 		return tr.holds == 0
 	case kind == reflect.Struct:
 		return !slices.ContainsFunc(tr.fields, func(part field) bool { return !f.save(v.FieldByIndex(part.index), behindPointer, depth) })

@@ -38,16 +38,23 @@ func TestForkSharesWhatNoAttemptCanHarm(t *testing.T) {
 			User *url.Userinfo
 		}{1, time.Now(), netip.IPv6Loopback(), url.User("ada")},
 		"nil streams": upload{},
-		"message":     &message{Kind: page{}},
-		"counter":     new(atomic.Int64),
-		"lock":        new(sync.Mutex),
 		"http client": http.DefaultClient,
 		"context":     struct{ Ctx context.Context }{t.Context()},
 	} {
 		fork, ok := Fork(&oneArg{in})
 		assert.True(t, ok, name)
 		assert.Nil(t, fork, name)
+		assert.False(t, fork.Shares(), name)
 	}
+}
+
+func TestForkSharesWhatGuardsItself(t *testing.T) {
+	for _, in := range []any{&message{Kind: page{}}, new(atomic.Int64), new(sync.Mutex)} {
+		fork := mustFork(t, oneArg{in})
+		assert.True(t, fork.Shares())
+		assert.Same(t, in, fork.Copy().In)
+	}
+	assert.False(t, mustFork(t, oneArg{&account{}}).Shares())
 }
 
 func TestForkRefusesWhatCannotBeMadePrivate(t *testing.T) {

@@ -145,7 +145,7 @@ func (s *scanner) scanValue(v reflect.Value, tr, declared *traits) *node {
 		if !v.CanInterface() && held&sources == 0 {
 			return nil // part of a client
 		}
-		return s.unsearched(slices.ContainsFunc(tr.fields, func(f field) bool { return f.exported && f.holds&sources != 0 }))
+		return s.unsearched(slices.ContainsFunc(tr.fields, func(f field) bool { return f.exported && (f.reads || f.holds&sources != 0) }))
 	case kind == reflect.Struct:
 		return s.scanStruct(v, tr)
 	case kind == reflect.Map && s.at.behindPointer && !tr.elem.stream:
@@ -211,7 +211,9 @@ func (s *scanner) scanElements(v reflect.Value, tr *traits) *node {
 		if n := s.scan(v.Elem(), tr.elem); n != nil {
 			children = []child{{node: n}}
 		}
-		s.at = outer
+		if s.at = outer; children != nil && !v.CanInterface() {
+			return s.unwatched(errUnseen) // an embedded private pointer shows its fields, but cannot be replaced
+		}
 	case reflect.Map:
 		for entry := v.MapRange(); entry.Next(); {
 			if n := s.scan(entry.Value(), tr.elem); n != nil {

@@ -133,20 +133,21 @@ func TestWhatCannotBeWatchedIsAssumedUsed(t *testing.T) {
 		Out io.Writer
 	}
 	for name, v := range map[string]any{
-		"channel":         make(chan int),
-		"hidden reader":   part{strings.NewReader("x")},
-		"hidden far away": struct{ parts []*part }{[]*part{{plain("x")}}},
-		"hidden callback": &struct{ done func() }{func() {}},
-		"concrete reader": struct{ R *io.LimitedReader }{&io.LimitedReader{}},
-		"buffer by value": &struct{ Out bytes.Buffer }{},
-		"shared struct":   &session{Out: new(bytes.Buffer)},
-		"printable":       new(strings.Builder),
-		"next":            &rows{},
-		"recv":            struct{ From receiver }{receiver{}},
-		"receive":         &struct{ From clientStream }{},
-		"scan":            bufio.NewScanner(nil),
-		"sql row":         &sql.Row{},
-		"reader as any":   plain("x"),
+		"channel":          make(chan int),
+		"hidden reader":    part{strings.NewReader("x")},
+		"hidden embedding": struct{ *common }{&common{plain("x")}},
+		"hidden far away":  struct{ parts []*part }{[]*part{{plain("x")}}},
+		"hidden callback":  &struct{ done func() }{func() {}},
+		"concrete reader":  struct{ R *io.LimitedReader }{&io.LimitedReader{}},
+		"buffer by value":  &struct{ Out bytes.Buffer }{},
+		"shared struct":    &session{Out: new(bytes.Buffer)},
+		"printable":        new(strings.Builder),
+		"next":             &rows{},
+		"recv":             struct{ From receiver }{receiver{}},
+		"receive":          &struct{ From clientStream }{},
+		"scan":             bufio.NewScanner(nil),
+		"sql row":          &sql.Row{},
+		"reader as any":    plain("x"),
 		"counter and callback": &struct {
 			Sent atomic.Int64
 			Done func()
