@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/retrygen/retrygen/runtime/freq"
+	"github.com/retrygen/retrygen/runtime/internal/call"
 	"github.com/retrygen/retrygen/runtime/internal/result"
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -26,7 +27,7 @@ type Call[A any] struct {
 // A and returns a T. Generated code makes it.
 type Handler[A, T any] struct {
 	name     string
-	method   wrap.Queued[T]
+	method   *call.Queued[T]
 	attempt  func(context.Context, A) (T, error)
 	callback func(context.Context, Call[A], retry.Result[T]) error
 	args     codec[A]
@@ -42,7 +43,7 @@ func NewHandler[A, T any](
 	attempt func(context.Context, A) (T, error),
 	callback func(context.Context, Call[A], retry.Result[T]) error,
 ) *Handler[A, T] {
-	return &Handler[A, T]{name: name, method: wrap.QueuedOf(method), attempt: attempt, callback: callback, args: newCodec[A](), results: newCodec[T]()}
+	return &Handler[A, T]{name: name, method: call.QueuedOf((*call.Runner[T])(method)), attempt: attempt, callback: callback, args: newCodec[A](), results: newCodec[T]()}
 }
 
 func (h *Handler[A, T]) stableName() string { return h.name }
@@ -50,7 +51,9 @@ func (h *Handler[A, T]) stableName() string { return h.name }
 func (h *Handler[A, T]) bind(r *Runner) { h.runner = r }
 
 func (h *Handler[A, T]) report(ctx context.Context, change wrap.QueueChange, id ID, attempts int) {
-	h.method.Report(ctx, wrap.QueueEvent{ID: strconv.FormatInt(int64(id), 10), Change: change, Attempts: attempts})
+	if plan := h.method.Plan(); plan != nil && plan.Observer != nil {
+		plan.Observer.Queue(ctx, strconv.FormatInt(int64(id), 10), string(change), attempts)
+	}
 }
 
 // Enqueue accepts a call, which is on stable storage when it returns. Of ctx, the call keeps
@@ -93,28 +96,28 @@ func (h *Handler[A, T]) work(t *turn) {
 		return
 	}
 
-	state := t.state()
-	step := h.step(t, &state, args)
-	if step.Refusal != nil {
-		h.putOff(t, step)
+	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: freq.Terms{NoWait: true}}
+	res := retry.Result[T](h.step(t, &step, args))
+	if t.Account = step.Account; step.Refusal != nil {
+		h.putOff(t, &step)
 		return
 	}
-	t.Attempts, t.Last, t.Refusals = state.Attempts, storeError(state.Err), 0
+	t.Attempts, t.Last, t.Refusals = step.Attempts, storeError(step.Err), 0
 	if !step.Done {
 		t.reschedule(dueIn(step.Wait))
 		return
 	}
 	if shape := result.Of[T](); shape != nil {
-		defer shape.Discard(&step.Value)
+		defer shape.Discard(&res.Value)
 	}
-	ended := newOutcome(step.Err, step.Err != nil || state.Err != nil)
-	if h.callback == nil || h.checkpoint(t, ended, step.Result) {
-		h.finish(t, args, ended, step.Result)
+	ended := newOutcome(res.Err, res.Err != nil || step.Err != nil && !step.FellBack)
+	if h.callback == nil || h.checkpoint(t, ended, res) {
+		h.finish(t, args, ended, res)
 	}
 }
 
 // step makes one attempt, unless that is refused.
-func (h *Handler[A, T]) step(t *turn, state *retry.State, args A) retry.Step[T] {
+func (h *Handler[A, T]) step(t *turn, step *call.Turn, args A) call.Result[T] {
 	attempt := func(ctx context.Context) (value T, err error) {
 		if panicked := catch(func() error { value, err = h.attempt(ctx, args); return nil }); panicked != nil {
 			err = retry.Permanent(panicked)
@@ -122,16 +125,16 @@ func (h *Handler[A, T]) step(t *turn, state *retry.State, args A) retry.Step[T] 
 		return value, err
 	}
 	for leave := time.Now().Add(patience); ; {
-		step := h.method.Step(t.ctx, state, t.Charges, attempt)
+		res := h.method.Take(t.ctx, step, attempt, nil)
 		wait := cmp.Or(step.Wait, pollPause)
 		if step.Refusal == nil || t.Refusals == 0 || wait > time.Until(leave) || !sleep(t.stopping, wait) {
-			return step
+			return res
 		}
 	}
 }
 
 // putOff reschedules a call that used no attempt.
-func (h *Handler[A, T]) putOff(t *turn, step retry.Step[T]) {
+func (h *Handler[A, T]) putOff(t *turn, step *call.Turn) {
 	if t.stopping.Err() != nil {
 		t.release(t.entry.Due)
 		return
@@ -141,7 +144,7 @@ func (h *Handler[A, T]) putOff(t *turn, step retry.Step[T]) {
 		return
 	}
 	var due time.Time
-	if a, ok := refusedBy(step.Refusal, h.method.Rules(), t.Charges); ok {
+	if a, ok := refusedBy(step.Refusal, h.method.Plan().Members[0].Rules, t.Charges); ok {
 		due = dueIn(t.runner.pacer.place(a, step.Wait))
 	} else {
 		due = dueIn(scatter(step.Wait, t.Refusals))

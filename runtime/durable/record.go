@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq"
+	"github.com/retrygen/retrygen/runtime/internal/call"
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
@@ -61,8 +62,8 @@ type outcome struct {
 	Canceled bool         `json:"canceled,omitzero"`
 }
 
-func (p *progress) state() retry.State {
-	return retry.State{Attempts: p.Attempts, Start: p.Start, Deadline: p.Deadline, Key: p.Key, Err: p.Last.restore()}
+func (p *progress) state() call.State {
+	return call.State{Attempts: p.Attempts, Start: p.Start, Deadline: p.Deadline, Key: p.Key, Account: p.Account, Err: p.Last.restore()}
 }
 
 func (o *outcome) err(attempts int) error {

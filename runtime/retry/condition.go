@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
-	"github.com/retrygen/retrygen/runtime/internal/failure"
+	"github.com/retrygen/retrygen/runtime/internal/call"
 )
 
 // A Condition matches failed attempts, for [Policy.On] and [Policy.Except].
@@ -14,6 +13,7 @@ import (
 type Condition interface {
 	// problem says what is wrong with the condition, if anything.
 	problem() string
+	addTo(*call.Conditions)
 }
 
 type (
@@ -28,20 +28,30 @@ type Kind int
 
 // The kinds of failure.
 const (
-	// Standard is Connect, Status(502) and Hinted.
+	// Standard matches what is safe to repeat. For any call, that is Connect and
+	// Throttled. If the call has an idempotency key, is queued or is idempotent, it is
+	// also Status(502), Hinted, and a server's own advice to retry. If the call is
+	// idempotent, it is also IO, Status(503) and Status(504).
 	Standard Kind = iota
-	// Connect matches a request that never left: a dial that was refused or timed
-	// out, a DNS failure, a proxy out of reach.
+	// Connect matches a request of which nothing was written: a dial that was refused
+	// or timed out, a DNS failure, a failed TLS handshake, a proxy that refused.
+	//
+	// Connect and Throttled do not retry an attempt in which an earlier request may
+	// have taken effect, unless the call is idempotent, keyed or queued; see [ErrMaybeDone].
 	Connect
 	// Timeout matches a network timeout, or the attempt's own Policy.Timeout.
 	Timeout
-	// IO matches any transport failure: Connect, Timeout, a reset, a reply cut
-	// short. It does not match a bad certificate or a bare io.EOF.
+	// IO matches any transport failure: Connect, Timeout, a reset, a server that hung
+	// up, a reply cut short. It does not match a bad certificate, or the io.EOF that
+	// ends a stream.
 	IO
 	// Hinted matches a failure that carries the server's wait hint.
 	Hinted
 	// Any matches every failure.
 	Any
+	// Throttled matches a request that the server declined for now: a 429 or 529, a 403
+	// or 503 with a hint, or a vendor's own form of these. A spent balance is none.
+	Throttled
 )
 
 // Status matches one HTTP status, from 400 to 599.
@@ -83,51 +93,23 @@ func When(test func(context.Context, Attempt) bool) Condition {
 	return attemptTest(test)
 }
 
-func matchesAny(ctx context.Context, conditions []Condition, a *Attempt) bool {
-	for _, c := range conditions {
-		if matches(ctx, c, a) {
-			return true
-		}
-	}
-	return false
-}
+func (k Kind) addTo(c *call.Conditions) { c.Kinds |= 1 << k }
 
-// matches is no method of Condition, as a would then escape to the heap.
-func matches(ctx context.Context, c Condition, a *Attempt) bool {
-	switch c := c.(type) {
-	case Kind:
-		return c.matches(a)
-	case status:
-		return a.Status == int(c)
-	case statusClass:
-		return a.Status/100 == int(c)
-	case errorTest:
-		return c(a.Err)
-	}
-	return c.(attemptTest)(ctx, *a)
-}
+func (s status) addTo(c *call.Conditions) { c.Statuses = append(c.Statuses, int(s)) }
 
-func (k Kind) matches(a *Attempt) bool {
-	switch k {
-	case Standard:
-		return a.Hinted || a.Status == http.StatusBadGateway || failure.Connect(a.Err)
-	case Connect:
-		return failure.Connect(a.Err)
-	case Timeout:
-		return a.TimedOut || failure.Timeout(a.Err)
-	case IO:
-		return a.TimedOut || failure.IO(a.Err)
-	case Hinted:
-		return a.Hinted
-	}
-	return true
+func (s statusClass) addTo(c *call.Conditions) { c.Kinds |= call.ClientError << (s - 4) }
+
+func (t errorTest) addTo(c *call.Conditions) { c.ErrorTests = append(c.ErrorTests, t) }
+
+func (t attemptTest) addTo(c *call.Conditions) {
+	c.AttemptTests = append(c.AttemptTests, func(ctx context.Context, a call.Attempt) bool { return t(ctx, Attempt(a)) })
 }
 
 func (errorTest) problem() string   { return "" }
 func (attemptTest) problem() string { return "" }
 
 func (k Kind) problem() string {
-	if k < Standard || k > Any {
+	if k < Standard || k > Throttled {
 		return fmt.Sprintf("want one of this package's kinds, got Kind(%d)", int(k))
 	}
 	return ""
@@ -140,14 +122,9 @@ func (s status) problem() string {
 	return ""
 }
 
-func (c statusClass) problem() string {
-	if c != 4 && c != 5 {
-		return fmt.Sprintf("want the status class 4xx or 5xx, got %dxx", int(c))
+func (s statusClass) problem() string {
+	if s != 4 && s != 5 {
+		return fmt.Sprintf("want the status class 4xx or 5xx, got %dxx", int(s))
 	}
 	return ""
-}
-
-func isAttemptTest(c Condition) bool {
-	_, ok := c.(attemptTest)
-	return ok
 }

@@ -1,28 +1,35 @@
 package retry
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/internal/call"
 )
 
 // Reasons for giving up, as found in [Error.Reason].
 var (
-	// ErrExhausted means that Policy.Max retries were made.
-	ErrExhausted = errors.New("retries exhausted")
+	// ErrExhausted means that Policy.Max retries were made, or a Schedule's.
+	ErrExhausted = call.ErrExhausted
 	// ErrDeadline means that the next attempt could not start before the context's
 	// deadline or Policy.TotalTimeout. It matches context.DeadlineExceeded.
-	ErrDeadline = fmt.Errorf("no time left for another attempt (%w)", context.DeadlineExceeded)
+	ErrDeadline = call.ErrDeadline
 	// ErrRetryAfterTooLong means that the server's hint passed Policy.MaxRetryAfter.
-	ErrRetryAfterTooLong = errors.New("the server asked for a longer wait than max-retry-after")
+	ErrRetryAfterTooLong = call.ErrRetryAfterTooLong
 	// ErrNotReplayable means that the attempt used up an argument, such as a reader.
-	ErrNotReplayable = errors.New("the call cannot be repeated")
+	ErrNotReplayable = call.ErrNotReplayable
+	// ErrMaybeDone means that a request was unsent or throttled, but that one before it
+	// in the same attempt may have taken effect, such as a POST that was redirected.
+	ErrMaybeDone = call.ErrMaybeDone
+	// ErrPending means that polling gave up. The reason matches why it did, too.
+	ErrPending = call.ErrPending
 	// ErrBudget means that the Budget had no retry to spare.
-	ErrBudget = errors.New("the retry budget is spent")
+	ErrBudget = call.ErrBudget
 	// ErrBreakerOpen is matched by a *BreakerError.
-	ErrBreakerOpen = errors.New("the breaker is open")
+	ErrBreakerOpen = call.ErrBreakerOpen
 )
 
 // An Error says that a call gave up on a retryable failure. [errors.Is] and
@@ -30,7 +37,7 @@ var (
 type Error struct {
 	Method     string
 	Attempts   int
-	Err        error         // the last failure
+	Err        error         // the last failure; nil after a pending result
 	Reason     error         // ErrExhausted, the context's error and cause, a limiter's refusal, ...
 	RetryAfter time.Duration // the server's last hint, or 0
 }
@@ -54,6 +61,18 @@ func (e *Error) Error() string {
 	return text.String()
 }
 
+// Timeout reports whether the last failure was a timeout, as its own Timeout method
+// would. A *url.Error, and so [os.IsTimeout], asks only the error that it wraps.
+func (e *Error) Timeout() bool {
+	cause, ok := errors.AsType[timeoutError](cmp.Or(e.Err, e.Reason))
+	return ok && cause.Timeout()
+}
+
+type timeoutError interface {
+	error
+	Timeout() bool
+}
+
 // Unwrap returns the last failure and the reason.
 func (e *Error) Unwrap() []error {
 	if e.Err == nil {
@@ -62,7 +81,7 @@ func (e *Error) Unwrap() []error {
 	return []error{e.Err, e.Reason}
 }
 
-// A PanicError carries a panic out of an asynchronous call.
+// A PanicError carries a panic out of an asynchronous call or a [Before].
 type PanicError struct {
 	Value any // nil if the goroutine ended with runtime.Goexit
 	Stack []byte

@@ -1,16 +1,16 @@
 package retry
 
 import (
-	"errors"
-	"fmt"
-	"slices"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/internal/call"
 )
 
 const (
 	// DefaultMax is the Max of a directive that sets none.
 	DefaultMax = 1
-	// MaxRetries is the greatest Max.
+	// MaxRetries is the greatest Max, and the most retries that one call makes under
+	// all its schedules.
 	MaxRetries = 128
 	// DefaultMaxRetryAfter is what a zero MaxRetryAfter stands for.
 	DefaultMaxRetryAfter = time.Minute
@@ -22,18 +22,23 @@ type Policy struct {
 	// Max is the number of retries after the first attempt, 0 to MaxRetries.
 	Max int
 	// Backoff gives the wait before each retry. Nil is the table 0, 5ms, 10ms,
-	// 50ms, 100ms, 500ms, 1s, 5s.
+	// 50ms, 100ms, 500ms, 1s, 5s; but after a throttle with no hint it is 1s, 2s,
+	// 4s and so on up to 30s, plus up to 50%.
 	Backoff Backoff
 	// Cap is the longest wait that Backoff may ask for; 0 is none. It never
 	// shortens a server's hint.
 	Cap time.Duration
 	// Jitter, from 0 to 1, is the share of the capped wait that chance may cut.
+	// It is also the share of a server's hint that chance may add.
 	Jitter float64
 
 	// On lists the failures to retry. Empty is Standard.
 	On []Condition
 	// Except lists failures not to retry, though On matches them.
 	Except []Condition
+	// Schedules give some failures waits and a count of their own. The last that
+	// matches applies.
+	Schedules []Schedule
 
 	// Timeout limits one attempt; 0 is none.
 	Timeout time.Duration
@@ -43,9 +48,20 @@ type Policy struct {
 	// DefaultMaxRetryAfter. A longer hint ends the call at once.
 	MaxRetryAfter time.Duration
 
+	// Hedge is how long an attempt runs before a second is started beside it; 0 is
+	// never. HedgeAuto learns that time instead. They need an idempotent or keyed call,
+	// and [Go] or a method that was generated with hedge=.
+	Hedge     time.Duration
+	HedgeAuto bool
+
+	// Idempotent says that repeating the call is harmless, which widens [Standard].
+	Idempotent bool
+	// KeepError makes giving up return the last attempt's error, and not an [*Error].
+	// With a Max of 0 and no Schedules, it always does.
+	KeepError bool
 	// IdempotencyKey gives each call a random key; see the function of that name.
 	IdempotencyKey bool
-	// Replay vouches that a generated method's readers, writers and callbacks may
+	// Replay says that a generated method's readers, writers and callbacks may
 	// be used again.
 	Replay bool
 
@@ -55,63 +71,8 @@ type Policy struct {
 	Breaker *Breaker
 }
 
-// ownConditions copies the lists, which the caller may go on to change.
-func (p *Policy) ownConditions() { p.On, p.Except = slices.Clone(p.On), slices.Clone(p.Except) }
-
-// A PolicyError is one mistake in a Policy.
-type PolicyError struct {
-	Word    string // the directive's word for the field, such as "total-timeout"
-	Problem string // what is wrong, and what would be accepted
-}
-
-func (e *PolicyError) Error() string { return "retry: " + e.Word + ": " + e.Problem }
-
-// Validate returns every mistake in p, each a [*PolicyError], joined.
-func (p *Policy) Validate() error {
-	var errs []error
-	refuse := func(word, format string, args ...any) {
-		errs = append(errs, &PolicyError{word, fmt.Sprintf(format, args...)})
-	}
-	span := func(word string, d time.Duration) {
-		if d < 0 {
-			refuse(word, "want a positive duration, got %v", d)
-		}
-	}
-	conditions := func(word string, list []Condition) {
-		for _, c := range list {
-			if c == nil {
-				refuse(word, "a condition is nil")
-			} else if problem := c.problem(); problem != "" {
-				refuse(word, "%s", problem)
-			}
-		}
-	}
-
-	if p.Max < 0 || p.Max > MaxRetries {
-		refuse("max", "want 0 to %d retries, got %d", MaxRetries, p.Max)
-	}
-	if b, ok := p.Backoff.(interface{ Validate() error }); ok {
-		if err := b.Validate(); err != nil {
-			refuse("backoff", "%v", err)
-		}
-	}
-	span("cap", p.Cap)
-	if !(p.Jitter >= 0 && p.Jitter <= 1) {
-		refuse("jitter", "want 0%% to 100%%, got %.6g%%", p.Jitter*100)
-	}
-	conditions("on", p.On)
-	conditions("except", p.Except)
-	span("timeout", p.Timeout)
-	span("total-timeout", p.TotalTimeout)
-	span("max-retry-after", p.MaxRetryAfter)
-	if b := p.Budget; b != nil && !(b.Share > 0 && b.Share <= 1) {
-		refuse("budget", "want more than 0%% and at most 100%%, got %.6g%%", b.Share*100)
-	}
-	if b := p.Breaker; b != nil && (b.Failures <= 0 || b.Cooldown <= 0) {
-		refuse("breaker", "want a positive count and duration, as in 5/30s, got %d/%v", b.Failures, b.Cooldown)
-	}
-	if errs == nil {
-		return nil
-	}
-	return errors.Join(errs...)
+// Wait returns the range from which the wait after a failed attempt is drawn, unless
+// the server's hint is longer or one of the Schedules applies.
+func (p *Policy) Wait(failed Attempt) (least, most time.Duration) {
+	return (&waits{p.Backoff, p.Cap, p.Jitter}).Retry(failed.Number, call.Attempt(failed))
 }

@@ -2,36 +2,50 @@ package retry
 
 import (
 	"context"
-	"net/http"
 
+	"github.com/retrygen/retrygen/runtime/internal/call"
 	"github.com/retrygen/retrygen/runtime/internal/result"
-	"github.com/retrygen/retrygen/runtime/internal/scope"
 )
 
 // Do calls fn until it succeeds or policy says to stop. A Max above
 // [MaxRetries] counts as MaxRetries; any other mistake in policy is returned
 // before the first attempt.
 //
-// Do cannot see what fn sends: fn must make its readers afresh each time.
-func Do[T any](ctx context.Context, policy Policy, fn func(context.Context) (T, error)) (T, error) {
-	var r Retrier[T]
-	r.loop.policy, r.loop.shape = policy, result.Of[T]()
-	r.loop.policy.Max = min(policy.Max, MaxRetries)
-	if err := r.loop.prepare(); err != nil {
-		var zero T
-		return zero, err
+// Do cannot see fn's arguments: fn must make its readers afresh each time.
+func Do[T any](ctx context.Context, policy Policy, fn func(context.Context) (T, error)) (value T, err error) {
+	policy.Max = min(policy.Max, MaxRetries)
+	simple, watched := policy.isSimple()
+	if !simple || result.Of[T]() != nil || !call.Plain(ctx) {
+		r, err := New(Config[T]{Policy: policy})
+		if err != nil {
+			return value, err
+		}
+		return r.Do(ctx, fn)
 	}
-	return r.Do(ctx, fn)
+	// Most calls succeed at once, and making a Retrier would cost more than they do.
+	first, s := call.FirstAttempt(ctx, watched)
+	if value, err = fn(first); err == nil && s.Silent() {
+		return value, nil
+	}
+	return (*call.Runner[T])(newRetrier(&Config[T]{Policy: policy})).Resume(ctx, s, fn, value, err, nil)
 }
 
-// Go is [Do] in a goroutine of its own.
+// Go is [Do] in a goroutine of its own. Unlike Do, it can hedge.
 func Go[T any](ctx context.Context, policy Policy, fn func(context.Context) (T, error)) *Future[T] {
 	policy.Max = min(policy.Max, MaxRetries)
 	r, err := New(Config[T]{Policy: policy})
-	if err != nil {
-		return newFuture(func(*int) (zero T, _ error) { return zero, err })
+	hedges := policy.Hedge > 0 || policy.HedgeAuto
+	switch {
+	case err != nil:
+	case !hedges:
+		return (*Future[T])(call.Go(ctx, (*call.Runner[T])(r), fn, nil, nil))
+	case !policy.Idempotent && !policy.IdempotencyKey:
+		err = &PolicyError{"hedge", "needs idempotent or idempotency-key, as the call may be carried out twice"}
+	default:
+		attempt := func(ctx context.Context, _ struct{}) (T, error) { return fn(ctx) }
+		return (*Future[T])(call.GoHedge(ctx, (*call.Runner[T])(r), struct{}{}, attempt, nil, nil))
 	}
-	return Start(ctx, r, nil, fn)
+	return (*Future[T])(call.Failed[T](err))
 }
 
 // Config describes the calls of a [Retrier].
@@ -46,58 +60,39 @@ type Config[T any] struct {
 	Inspect func(T, error) error
 	// InspectError is the same for errors alone. Inspect wins if both are set.
 	InspectError func(error) error
+	// Until, unless nil, makes the call poll until it accepts a result, on the policy's
+	// Backoff or else Geometric(100ms, 2) with a Cap of 10s. A result that it rejects
+	// uses no retry. Giving up returns the last such result, and [ErrPending].
+	Until func(T) bool
 }
 
 // A Retrier is a Policy checked once, for many calls that return a T.
 // Goroutines may share it.
-type Retrier[T any] struct {
-	loop    loop
-	inspect func(T, error) error
-}
+type Retrier[T any] call.Runner[T]
 
 // New returns a Retrier, or the mistakes in its policy.
 func New[T any](config Config[T]) (*Retrier[T], error) {
-	r := &Retrier[T]{inspect: config.Inspect}
-	l := &r.loop
-	l.method, l.policy, l.disabled = config.Method, config.Policy, config.Disabled
-	l.inspects, l.inspectError, l.shape = config.Inspect != nil, config.InspectError, result.Of[T]()
-	l.policy.ownConditions()
-	if err := l.prepare(); err != nil {
+	if err := config.Policy.Validate(); err != nil {
 		return nil, err
 	}
-	return r, nil
+	return newRetrier(&config), nil
 }
+
+func newRetrier[T any](config *Config[T]) *Retrier[T] {
+	r := new(call.Runner[T])
+	plan := call.NewPlan(config.Method, config.Policy.compile())
+	plan.Disabled, plan.InspectError = config.Disabled, config.InspectError
+	r.Init(plan, nil, call.Readers[T]{Inspect: config.Inspect, Until: config.Until})
+	return (*Retrier[T])(r)
+}
+
+var errHedgeNeedsGo = &PolicyError{"hedge", "Do runs one attempt at a time; use retry.Go, or a generated method"}
 
 // Do calls fn until it succeeds or the policy says to stop.
-func (r *Retrier[T]) Do(ctx context.Context, fn func(context.Context) (T, error)) (T, error) {
-	if !r.loop.direct || !scope.Absent(ctx) {
-		return r.Run(ctx, nil, fn)
+func (r *Retrier[T]) Do(ctx context.Context, fn func(context.Context) (T, error)) (value T, err error) {
+	runner := (*call.Runner[T])(r)
+	if runner.Policy().Hedges() {
+		return value, errHedgeNeedsGo
 	}
-	value, err := fn(ctx)
-	if err == nil {
-		return value, nil
-	}
-	return r.Resume(ctx, nil, fn, value, err)
-}
-
-// run gives the loop its way to the result.
-func (r *Retrier[T]) run(c *call, fn func(context.Context) (T, error), value *T) {
-	r.loop.run(c, &task{
-		call: func(ctx context.Context) (err error) {
-			*value, err = fn(ctx)
-			return err
-		},
-		inspect:  func(err error) error { return r.inspect(*value, err) },
-		response: func() *http.Response { return result.Response(r.loop.shape, value) },
-		edit: func(change func(pointer any) bool) bool {
-			onHeap := *value // so that value itself can stay off it
-			changed := change(&onHeap)
-			*value = onHeap
-			return changed
-		},
-	})
-	if c.discarded {
-		var zero T
-		*value = zero
-	}
+	return runner.Call(ctx, fn, nil, nil)
 }

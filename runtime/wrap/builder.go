@@ -4,174 +4,162 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
-	"sync"
+	"strings"
 	"sync/atomic"
-	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/retrygen/retrygen/runtime/freq"
+	"github.com/retrygen/retrygen/runtime/internal/call"
+	"github.com/retrygen/retrygen/runtime/internal/scope"
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
-// A Spec is what the directives say about one method, whose results are a T.
-type Spec[T any] struct {
-	Name string
-	// Policy is nil if the method is not retried.
-	Policy *retry.Policy
-	// Rules are what each attempt must pass; see [freq.Limiter.Gate].
-	Rules []freq.Rule
-	// Inspect and InspectError are the two forms of inspect=; see [retry.Config].
-	Inspect      func(T, error) error
-	InspectError func(error) error
-	// NoContext says that the method has no context to carry a timeout or a key.
-	NoContext bool
-	// Streaming says that a timeout would cut the method's result off.
-	Streaming bool
-	// Queued is nil unless the method is durable. It sets the durable line's words
-	// on the [QueuedPolicy].
-	Queued func(*retry.Policy)
-}
-
 // A Builder applies options to the methods of one wrapper.
 type Builder struct {
-	settings
-	name     string
-	wrapper  *wrapper
-	methods  []*method
-	budgets  variants[retry.Budget, float64]
-	breakers variants[retry.Breaker, breakerSize]
+	*settings
+	name       string // such as "im.Client"
+	typeName   string // such as "Client"
+	publicName string // name, or only the package if the type is private; for errors
+	spread     bool
+	members    []*member
+	methods    []*method
+	shared     *shared
+	storeDown  *atomic.Bool
 }
 
-// wrapper is what the methods of one wrapper share.
-type wrapper struct {
-	observer  *Observer // nil if there is none
-	epoch     time.Time
-	storeDown atomic.Bool
-	idleHooks sync.Pool
+// A method is a Spec without its type, and the plans that are made of it.
+type method struct {
+	name                                 string
+	policy                               *retry.Policy
+	rules                                []freq.Rule
+	inspectError                         func(error) error
+	queued                               func(*retry.Policy)
+	costed, hedged, noContext, streaming bool
+	init                                 func(direct, queued *call.Plan)
+
+	directPlan, queuedPlan *call.Plan
 }
 
-// NewBuilder begins a wrapper of next, whose interface has this name.
-func NewBuilder(name string, next any, opts []Option) *Builder {
-	b := &Builder{name: name, settings: settings{
-		policies:       overrides[retry.Policy]{option: "wrap.WithPolicy", target: "retried method", glob: true},
-		queuedPolicies: overrides[retry.Policy]{option: "wrap.WithQueuedPolicy", target: "durable method", glob: true},
-		rules:          overrides[freq.Rule]{option: "wrap.WithRule", target: "rule"},
-	}}
-	b.budgets, b.breakers = variants[retry.Budget, float64]{}, variants[retry.Breaker, breakerSize]{}
-	if next == nil {
-		b.fail(errors.New("the value to wrap is nil"))
+func newBuilder(name string, opts []Option) *Builder {
+	b := &Builder{settings: newSettings(opts), name: name, publicName: name, shared: new(shared), storeDown: new(atomic.Bool)}
+	pkg, typeName, _ := strings.Cut(name, ".")
+	if first, _ := utf8.DecodeRuneInString(typeName); typeName != "" && !unicode.IsUpper(first) {
+		b.publicName = pkg
 	}
-	Options(opts...)(&b.settings)
-	b.wrapper = &wrapper{observer: b.observer, epoch: time.Now()}
+	if b.typeName = typeName; b.group != nil {
+		b.shared = &b.group.shared
+	}
 	return b
 }
 
-// Define adds a method, which may be called once [Finish] has succeeded.
-func Define[T any](b *Builder, spec Spec[T]) *Method[T] {
-	d := definition{spec.Name, spec.Policy, spec.Rules, spec.NoContext, spec.Streaming, spec.Queued}
-	m := new(Method[T])
-	m.method = b.define(&d, func(name string, policy *retry.Policy, queued, disabled bool) error {
-		r, err := retry.New(retry.Config[T]{
-			Method: name, Policy: *policy, Disabled: disabled, Inspect: spec.Inspect, InspectError: spec.InspectError,
-		})
-		if queued {
-			m.queued = r
-		} else {
-			m.retrier = r
-		}
-		return err
-	})
-	m.direct = b.err == nil && m.retrier.Direct() && m.method.needsOnlyTake()
-	return m
-}
-
-// A definition is the part of a Spec that needs no T.
-type definition struct {
-	name                 string
-	policy               *retry.Policy
-	rules                []freq.Rule
-	noContext, streaming bool
-	queued               func(*retry.Policy)
-}
-
-func (b *Builder) define(d *definition, addRetrier func(name string, policy *retry.Policy, queued, disabled bool) error) *method {
-	m := &method{wrapper: b.wrapper, name: b.name + "." + d.name, rules: b.overrideRules(d.rules)}
-	b.methods = append(b.methods, m)
-	add := func(policy *retry.Policy, queued, disabled bool) {
-		if err := cmp.Or(d.fits(policy), addRetrier(m.name, policy, queued, disabled || b.withoutRetry)); err != nil {
-			b.fail(fmt.Errorf("method %s: %w", d.name, err))
-		}
-	}
-
-	var policy retry.Policy
-	if d.policy != nil {
-		policy = clonePolicy(*d.policy)
-		b.overridePolicy(&b.policies, d.name, &policy)
-	}
-	m.replay, m.longestPause = policy.Replay, cmp.Or(policy.MaxRetryAfter, retry.DefaultMaxRetryAfter)
-	add(&policy, false, d.policy == nil)
-	if d.queued != nil {
-		queued := QueuedPolicy(policy)
-		d.queued(&queued)
-		b.overridePolicy(&b.queuedPolicies, d.name, &queued)
-		add(&queued, true, false)
-	}
-	return m
-}
-
-// fits refuses what the generator would have refused in a directive.
-func (d *definition) fits(policy *retry.Policy) error {
-	switch timed := policy.Timeout > 0 || policy.TotalTimeout > 0; {
-	case d.noContext && (timed || policy.IdempotencyKey):
-		return errors.New("it has no context to carry a timeout or an idempotency key; leave it out of the pattern")
-	case d.streaming && timed:
-		return errors.New("a timeout would cut its streaming result off; leave it out of the pattern")
+func checkNext(next any) error {
+	if v := reflect.ValueOf(next); !v.IsValid() || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil() {
+		return errors.New("the value to wrap is nil")
 	}
 	return nil
 }
 
-// needsOnlyTake reports whether an attempt that succeeds has nothing to report or release.
-func (m *method) needsOnlyTake() bool {
-	return m.observer == nil && !slices.ContainsFunc(m.rules, func(r freq.Rule) bool { return r.Inflight > 0 })
+// define makes m's plans, but for their gates.
+func (b *Builder) define(m *method) {
+	b.methods = append(b.methods, m)
+	direct, queued := b.compilePolicies(m, b.settings, nil)
+	m.directPlan = b.newPlan(m, direct)
+	m.directPlan.Disabled = b.withoutRetry || m.policy == nil
+	if m.queued != nil {
+		m.queuedPlan = b.newPlan(m, queued)
+		m.queuedPlan.Disabled = b.withoutRetry
+	}
+	for i, mem := range b.members {
+		each := call.Member{
+			Member: scope.Member{Name: mem.name, Index: i}, Account: mem.account,
+			Observer: b.newReporter(m, mem.observer, mem.name), Rules: b.overrideRules(m, mem),
+		}
+		if mem.account != nil {
+			direct, queued = b.compilePolicies(m, mem.settings, mem)
+		}
+		addMember(m.directPlan, each, direct)
+		addMember(m.queuedPlan, each, queued)
+	}
 }
 
-func (b *Builder) overrideRules(compiled []freq.Rule) []freq.Rule {
-	rules := slices.Clone(compiled)
+func addMember(plan *call.Plan, member call.Member, policy *call.Policy) {
+	if plan != nil {
+		member.Policy = policy
+		plan.Members = append(plan.Members, &member)
+	}
+}
+
+func (b *Builder) newPlan(m *method, policy *call.Policy) *call.Plan {
+	plan := &call.Plan{
+		Name: b.publicName + "." + m.name, Policy: policy, Observer: b.newReporter(m, b.observer, ""),
+		Spread: b.spread, Costed: m.costed, InspectError: m.inspectError,
+	}
+	for _, rule := range m.rules {
+		plan.RuleNames = append(plan.RuleNames, rule.Name)
+	}
+	return plan
+}
+
+// overrideRules returns m's rules as the options leave them for one member.
+func (b *Builder) overrideRules(m *method, mem *member) []freq.Rule {
+	rules := slices.Clone(m.rules)
 	for i := range rules {
 		rule := &rules[i]
-		b.rules.apply(rule.Name, rule)
+		mem.rules.apply("", rule.Name, rule)
 		if err := rule.Validate(); err != nil {
 			b.fail(fmt.Errorf("rule %q: %w", rule.Name, err))
 		}
-		if rule.Mode != freq.Standalone && b.limiter == nil && !b.withoutLimits {
+		if rule.Mode != freq.Standalone && mem.limiter == nil && !mem.withoutLimits {
 			b.fail(fmt.Errorf("rule %q has mode=%v, which needs Redis: pass wrap.WithLimiter(redisfreq.New(rdb)), "+
 				"or wrap.WithLimiter(freq.New()) to count it in this process alone", rule.Name, rule.Mode))
 		}
+		mem.adaptRule(rule)
 	}
-	if b.withoutLimits {
+	if mem.withoutLimits {
 		return nil
 	}
 	return rules
 }
 
-// Finish returns w, or the first mistake in the options.
-func Finish[W any](b *Builder, w *W) (*W, error) {
-	b.fail(b.policies.unmatched())
-	b.fail(b.queuedPolicies.unmatched())
-	b.fail(b.rules.unmatched())
-	if b.limiter == nil {
-		b.limiter = freq.New()
+func (b *Builder) finish() error {
+	if len(b.members) == 0 {
+		b.fail(errors.New("a pool needs at least one member"))
+	}
+	for _, mem := range b.members {
+		b.group.offer(mem.settings)
+		b.fail(mem.explain(cmp.Or(mem.err, mem.unmatched())))
 	}
 	// Rules reach the limiter last, so that a wrong option leaves nothing on it.
 	for _, m := range b.methods {
-		if b.err == nil && len(m.rules) > 0 {
-			var err error
-			m.gate, err = b.limiter.Gate(m.rules...)
-			b.fail(err)
-		}
+		b.addGates(m)
 	}
 	if b.err != nil {
-		return nil, fmt.Errorf("%s: %w", b.name, b.err)
+		err := fmt.Errorf("%s: %w", b.publicName, b.err)
+		b.group.fail(err)
+		return err
 	}
-	return w, nil
+	for _, m := range b.methods {
+		m.init(m.directPlan, m.queuedPlan)
+	}
+	return nil
+}
+
+func (b *Builder) addGates(m *method) {
+	for i, each := range m.directPlan.Members {
+		if b.err != nil || len(each.Rules) == 0 {
+			continue
+		}
+		limiter := b.members[i].limiter
+		if limiter == nil {
+			limiter = b.shared.defaultLimiter()
+		}
+		var err error
+		each.Gate, err = limiter.Gate(each.Rules...)
+		if b.fail(err); m.queuedPlan != nil {
+			m.queuedPlan.Members[i].Gate = each.Gate
+		}
+	}
 }

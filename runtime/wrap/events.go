@@ -15,6 +15,7 @@ type StartEvent struct {
 // An AttemptEvent follows each attempt that returned.
 type AttemptEvent struct {
 	Method   string
+	Member   string
 	Number   int // from 1
 	Duration time.Duration
 	Failure
@@ -28,11 +29,13 @@ type Failure struct {
 	ErrorType  string
 	Status     int           // the HTTP status, or 0
 	RetryAfter time.Duration // the server's hint, or 0
+	Throttled  bool          // the server declined the request for now
 }
 
-// A WaitEvent comes before the wait for a retry, and after a wait for a permit.
+// A WaitEvent comes before the wait for a retry or a poll, and after a wait for a permit.
 type WaitEvent struct {
 	Method   string
+	Member   string // of the attempt before, or of the permit
 	Reason   WaitReason
 	Duration time.Duration
 }
@@ -45,11 +48,13 @@ const (
 	WaitBackoff    WaitReason = "backoff"
 	WaitRetryAfter WaitReason = "retry-after"
 	WaitLimit      WaitReason = "limit"
+	WaitPoll       WaitReason = "poll"
 )
 
 // A RefusalEvent says that a rule refused an attempt.
 type RefusalEvent struct {
 	Method     string
+	Member     string
 	Rule       string
 	Banned     bool // the key is banned, perhaps by this call
 	RetryAfter time.Duration
@@ -58,6 +63,7 @@ type RefusalEvent struct {
 // A BreakerEvent says that a call of Method changed a breaker's state.
 type BreakerEvent struct {
 	Method string
+	Member string
 	State  retry.BreakerState
 }
 
@@ -67,9 +73,23 @@ type StoreEvent struct {
 	Reachable bool
 }
 
+// A HedgeEvent says that a second attempt was started beside a slow one.
+type HedgeEvent struct {
+	Method string
+	Member string        // that the second attempt goes to
+	Delay  time.Duration // for which the first had run
+}
+
+// A FallbackEvent says that a call's fallback is about to give its outcome.
+type FallbackEvent struct {
+	Method  string
+	Outcome Outcome // of the call itself, which its EndEvent has too
+}
+
 // An EndEvent ends a call, or one turn of a queued call.
 type EndEvent struct {
 	Method   string
+	Member   string // of the last attempt
 	Queued   bool
 	Outcome  Outcome
 	Attempts int
@@ -84,7 +104,7 @@ type Outcome string
 const (
 	Succeeded   Outcome = "succeeded"
 	Failed      Outcome = "failed"      // and was not retryable
-	Rescheduled Outcome = "rescheduled" // a queued call failed, and will be retried
+	Rescheduled Outcome = "rescheduled" // a queued call will have another attempt
 	Panicked    Outcome = "panicked"
 
 	Exhausted         Outcome = "exhausted"
@@ -92,6 +112,9 @@ const (
 	OutOfTime         Outcome = "out-of-time"
 	RetryAfterTooLong Outcome = "retry-after-too-long"
 	NotReplayable     Outcome = "not-replayable"
+	MaybeDone         Outcome = "maybe-done"
+	Pending           Outcome = "pending" // polling gave up
+	BeforeFailed      Outcome = "before-failed"
 	BudgetSpent       Outcome = "budget-spent"
 	BreakerOpen       Outcome = "breaker-open"
 	Limited           Outcome = "limited"

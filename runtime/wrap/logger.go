@@ -20,35 +20,55 @@ func WithLogger(logger *slog.Logger) Option {
 	}
 	l := eventLog{logger}
 	return WithObserver(Observer{
-		Attempt: l.attempt, Wait: l.wait, Refusal: l.refusal, Breaker: l.breaker, Store: l.store, End: l.end, Queue: l.queue,
+		Attempt: l.attempt, Wait: l.wait, Refusal: l.refusal, Breaker: l.breaker, Store: l.store,
+		Hedge: l.hedge, Fallback: l.fallback, End: l.end, Queue: l.queue,
 	})
 }
 
 type eventLog struct{ *slog.Logger }
 
+// memberAttr is empty, and so left out, outside a pool.
+func memberAttr(name string) slog.Attr {
+	if name == "" {
+		return slog.Attr{}
+	}
+	return slog.String("member", name)
+}
+
+func (l eventLog) hedge(ctx context.Context, e HedgeEvent) {
+	l.LogAttrs(ctx, slog.LevelDebug, "hedging", slog.String("method", e.Method), memberAttr(e.Member), slog.Duration("delay", e.Delay))
+}
+
+func (l eventLog) fallback(ctx context.Context, e FallbackEvent) {
+	l.LogAttrs(ctx, slog.LevelInfo, "falling back", slog.String("method", e.Method), slog.String("outcome", string(e.Outcome)))
+}
+
 func (l eventLog) attempt(ctx context.Context, e AttemptEvent) {
 	if e.Err != nil {
-		l.LogAttrs(ctx, slog.LevelDebug, "attempt failed", slog.String("method", e.Method),
+		l.LogAttrs(ctx, slog.LevelDebug, "attempt failed", slog.String("method", e.Method), memberAttr(e.Member),
 			slog.Int("attempt", e.Number), slog.String("error_type", e.ErrorType), slog.Duration("duration", e.Duration))
 	}
 }
 
 func (l eventLog) wait(ctx context.Context, e WaitEvent) {
 	level, message := slog.LevelInfo, "retrying"
-	if e.Reason == WaitLimit {
+	switch e.Reason {
+	case WaitLimit:
 		level, message = slog.LevelDebug, "waited for a permit"
+	case WaitPoll:
+		level, message = slog.LevelDebug, "polling"
 	}
-	l.LogAttrs(ctx, level, message, slog.String("method", e.Method),
+	l.LogAttrs(ctx, level, message, slog.String("method", e.Method), memberAttr(e.Member),
 		slog.String("reason", string(e.Reason)), slog.Duration("wait", e.Duration))
 }
 
 func (l eventLog) refusal(ctx context.Context, e RefusalEvent) {
-	l.LogAttrs(ctx, slog.LevelDebug, "refused by a limit", slog.String("method", e.Method),
+	l.LogAttrs(ctx, slog.LevelDebug, "refused by a limit", slog.String("method", e.Method), memberAttr(e.Member),
 		slog.String("rule", e.Rule), slog.Bool("banned", e.Banned), slog.Duration("retry_after", e.RetryAfter))
 }
 
 func (l eventLog) breaker(ctx context.Context, e BreakerEvent) {
-	l.LogAttrs(ctx, warnIf(e.State == retry.BreakerOpen), "breaker "+e.State.String(), slog.String("method", e.Method))
+	l.LogAttrs(ctx, warnIf(e.State == retry.BreakerOpen), "breaker "+e.State.String(), slog.String("method", e.Method), memberAttr(e.Member))
 }
 
 func (l eventLog) store(ctx context.Context, e StoreEvent) {

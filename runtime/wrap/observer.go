@@ -6,19 +6,23 @@ import "context"
 // run in the call's goroutine, so concurrently, and under no lock; a panic in one
 // passes to the caller and corrupts nothing.
 //
-// Each event's Method is like "im.Client.Send". All its strings come from a small
+// Each event's Method is like "im.Client.Send", and its Member is "" outside a pool.
+// All its strings come from a small
 // set and are safe as labels. Only an Err, whose text is the implementation's, may
 // show arguments.
 type Observer struct {
 	// Start comes first. It returns ctx or a child, which the call and its other
 	// events then get.
-	Start   func(ctx context.Context, event StartEvent) context.Context
-	Attempt func(context.Context, AttemptEvent)
-	Wait    func(context.Context, WaitEvent)
-	Refusal func(context.Context, RefusalEvent)
-	Breaker func(context.Context, BreakerEvent)
-	Store   func(context.Context, StoreEvent)
-	// End comes last, even after a panic, unless that was in a Start.
+	Start    func(ctx context.Context, event StartEvent) context.Context
+	Attempt  func(context.Context, AttemptEvent)
+	Wait     func(context.Context, WaitEvent)
+	Refusal  func(context.Context, RefusalEvent)
+	Breaker  func(context.Context, BreakerEvent)
+	Store    func(context.Context, StoreEvent)
+	Hedge    func(context.Context, HedgeEvent)
+	Fallback func(context.Context, FallbackEvent)
+	// End comes last, even after a panic, unless that was in a Start. Only the events
+	// of an attempt that has lost to a hedge, or as one, can come later.
 	End   func(context.Context, EndEvent)
 	Queue func(context.Context, QueueEvent)
 }
@@ -31,14 +35,16 @@ func WithObserver(o Observer) Option {
 			before = *s.observer
 		}
 		s.observer = &Observer{
-			Start:   bothStart(before.Start, o.Start),
-			Attempt: both(before.Attempt, o.Attempt),
-			Wait:    both(before.Wait, o.Wait),
-			Refusal: both(before.Refusal, o.Refusal),
-			Breaker: both(before.Breaker, o.Breaker),
-			Store:   both(before.Store, o.Store),
-			End:     both(before.End, o.End),
-			Queue:   both(before.Queue, o.Queue),
+			Start:    bothStart(before.Start, o.Start),
+			Attempt:  both(before.Attempt, o.Attempt),
+			Wait:     both(before.Wait, o.Wait),
+			Refusal:  both(before.Refusal, o.Refusal),
+			Breaker:  both(before.Breaker, o.Breaker),
+			Store:    both(before.Store, o.Store),
+			Hedge:    both(before.Hedge, o.Hedge),
+			Fallback: both(before.Fallback, o.Fallback),
+			End:      both(before.End, o.End),
+			Queue:    both(before.Queue, o.Queue),
 		}
 	}
 }

@@ -3,10 +3,6 @@ package wrap
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
@@ -23,7 +19,23 @@ type settings struct {
 	policies, queuedPolicies    overrides[retry.Policy]
 	rules                       overrides[freq.Rule]
 	withoutRetry, withoutLimits bool
+	group                       *Group
+	inGroup                     bool // the group's options are being applied
 	err                         error
+}
+
+func newSettings(opts []Option) *settings {
+	s := &settings{
+		policies:       overrides[retry.Policy]{option: "wrap.WithPolicy", noun: "retried method", glob: true},
+		queuedPolicies: overrides[retry.Policy]{option: "wrap.WithQueuedPolicy", noun: "durable method", glob: true},
+		rules:          overrides[freq.Rule]{option: "wrap.WithRule", noun: "rule"},
+	}
+	Options(opts...)(s)
+	return s
+}
+
+func (s *settings) unmatched() error {
+	return cmp.Or(s.policies.unmatched(), s.queuedPolicies.unmatched(), s.rules.unmatched())
 }
 
 // fail keeps the first error: one wrong option would otherwise repeat for every
@@ -57,8 +69,8 @@ func WithLimiter(limiter *freq.Limiter) Option {
 }
 
 // WithPolicy changes the policy of each retried method that pattern matches, as
-// for= does: "Send", "Get*,Put" or "*". It never makes a method retry that its
-// author left without.
+// for= does: "Send", "Get*,Put", "*" or "OrderService.List*". It never makes a
+// method retry that its author left without.
 func WithPolicy(pattern string, change func(*retry.Policy)) Option {
 	return func(s *settings) { s.policies.add(s, pattern, change) }
 }
@@ -74,69 +86,9 @@ func WithRule(name string, change func(*freq.Rule)) Option {
 	return func(s *settings) { s.rules.add(s, name, change) }
 }
 
-// WithoutRetry makes every call one attempt, whose outcome comes back untouched.
-// Limits, timeouts, breakers and idempotency keys still apply.
+// WithoutRetry makes no retry and no hedge, so that each outcome comes back untouched.
+// Limits, timeouts, breakers, idempotency keys and polling still apply.
 func WithoutRetry() Option { return func(s *settings) { s.withoutRetry = true } }
 
 // WithoutLimits lifts every rule.
 func WithoutLimits() Option { return func(s *settings) { s.withoutLimits = true } }
-
-// overrides are the options of one kind, and what they were offered.
-type overrides[V any] struct {
-	option string
-	target string // what a selector selects, for errors
-	glob   bool
-	list   []override[V]
-	names  []string
-}
-
-type override[V any] struct {
-	selector string
-	change   func(*V)
-}
-
-func (o *overrides[V]) add(s *settings, selector string, change func(*V)) {
-	if change == nil {
-		s.fail(fmt.Errorf("%s(%q): the function is nil", o.option, selector))
-		return
-	}
-	o.list = append(o.list, override[V]{selector, change})
-}
-
-func (o *overrides[V]) apply(name string, value *V) {
-	o.names = append(o.names, name)
-	for _, each := range o.list {
-		if slices.ContainsFunc(o.parts(each.selector), func(part string) bool { return o.matches(part, name) }) {
-			each.change(value)
-		}
-	}
-}
-
-// unmatched returns an error for the first selector, or part of one, that
-// selected nothing.
-func (o *overrides[V]) unmatched() error {
-	for _, each := range o.list {
-		for _, part := range o.parts(each.selector) {
-			if !slices.ContainsFunc(o.names, func(name string) bool { return o.matches(part, name) }) {
-				known := slices.Compact(slices.Sorted(slices.Values(o.names)))
-				return fmt.Errorf("%s: %q matches no %s; there are %q", o.option, part, o.target, known)
-			}
-		}
-	}
-	return nil
-}
-
-func (o *overrides[V]) parts(selector string) []string {
-	if !o.glob {
-		return []string{selector}
-	}
-	return strings.Split(selector, ",")
-}
-
-func (o *overrides[V]) matches(part, name string) bool {
-	if !o.glob {
-		return part == name
-	}
-	matched, _ := path.Match(strings.TrimSpace(part), name) // a malformed pattern matches nothing
-	return matched
-}

@@ -1,0 +1,103 @@
+package call_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/retrygen/retrygen/runtime/freq"
+	"github.com/retrygen/retrygen/runtime/internal/call"
+	"github.com/retrygen/retrygen/runtime/retry"
+	"github.com/retrygen/retrygen/runtime/wrap"
+)
+
+var badGateway = &retry.HTTPError{StatusCode: 502}
+
+func failing(err error) func(context.Context) (int, error) {
+	return func(context.Context) (int, error) { return 0, err }
+}
+
+func bubble(t *testing.T, name string, test func(*testing.T)) {
+	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
+}
+
+// accept queues one call of a method whose queued calls have this policy.
+func accept(t *testing.T, policy retry.Policy) (*call.Queued[int], *call.Turn) {
+	b := wrap.NewBuilder("test.Client", t, nil)
+	method, err := wrap.Finish(b, wrap.Define(b, wrap.Spec[int]{Name: "Send", Queued: func(p *retry.Policy) { *p = policy }}))
+	require.NoError(t, err)
+	q := call.QueuedOf((*call.Runner[int])(method))
+	state, _, err := q.Accept(t.Context(), nil)
+	require.NoError(t, err)
+	return q, &call.Turn{State: state, Terms: freq.Terms{NoWait: true}}
+}
+
+func TestTurn(t *testing.T) {
+	bubble(t, "never sleeps", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{Max: 1, Backoff: retry.Fixed(time.Hour)})
+		var saw [][]any
+		fn := func(ctx context.Context) (int, error) {
+			saw = append(saw, []any{retry.AttemptNumber(ctx), retry.PreviousError(ctx), retry.IdempotencyKey(ctx)})
+			return 0, badGateway
+		}
+		q.Take(t.Context(), turn, fn, nil)
+		assert.False(t, turn.Done)
+		assert.Equal(t, time.Hour, turn.Wait)
+		outcome := q.Take(t.Context(), turn, fn, nil)
+		assert.True(t, turn.Done)
+		require.ErrorIs(t, outcome.Err, retry.ErrExhausted)
+		assert.Equal(t, 2, outcome.Attempts)
+		assert.Len(t, turn.Key, 32)
+		assert.Equal(t, [][]any{{1, nil, turn.Key}, {2, badGateway, turn.Key}}, saw)
+		assert.Zero(t, time.Since(turn.Start))
+	})
+	bubble(t, "keeps the deadline it was accepted with", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{Max: 1, TotalTimeout: time.Minute})
+		time.Sleep(time.Minute)
+		outcome := q.Take(t.Context(), turn, failing(nil), nil)
+		require.ErrorIs(t, outcome.Err, retry.ErrDeadline)
+		assert.Zero(t, outcome.Attempts)
+	})
+	bubble(t, "shutdown uses no attempt", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{})
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, cancel)
+		q.Take(ctx, turn, func(ctx context.Context) (int, error) { <-ctx.Done(); return 0, ctx.Err() }, nil)
+		require.ErrorIs(t, turn.Refusal, context.Canceled)
+		assert.Zero(t, turn.Attempts)
+	})
+	bubble(t, "nor does a breaker", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{Max: 5, Breaker: &retry.Breaker{Failures: 1, Cooldown: time.Minute}})
+		q.Take(t.Context(), turn, failing(badGateway), nil)
+		q.Take(t.Context(), turn, failing(nil), nil)
+		require.ErrorIs(t, turn.Refusal, retry.ErrBreakerOpen)
+		assert.Equal(t, time.Minute, turn.Wait)
+		assert.Equal(t, 1, turn.Attempts)
+	})
+	bubble(t, "nor does a nested refusal", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{})
+		refusal := &retry.BreakerError{RetryAfter: time.Second}
+		q.Take(t.Context(), turn, failing(refusal), nil)
+		assert.Same(t, refusal, turn.Refusal)
+		assert.Equal(t, time.Second, turn.Wait)
+		assert.Zero(t, turn.Attempts)
+	})
+	bubble(t, "unless it is permanent", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{Max: 5})
+		q.Take(t.Context(), turn, failing(retry.Permanent(&retry.BreakerError{})), nil)
+		assert.True(t, turn.Done)
+	})
+	bubble(t, "nor does a budget", func(t *testing.T) {
+		q, turn := accept(t, retry.Policy{Max: 20, Budget: &retry.Budget{Share: 0.1}})
+		for range 15 {
+			q.Take(t.Context(), turn, failing(badGateway), nil)
+		}
+		require.ErrorIs(t, turn.Refusal, retry.ErrBudget)
+		assert.Equal(t, 10*time.Second, turn.Wait)
+		assert.Equal(t, 11, turn.Attempts)
+	})
+}
