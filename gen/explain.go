@@ -1,7 +1,10 @@
 package gen
 
 import (
+	"cmp"
 	"math"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +24,7 @@ type Method struct {
 	Retry   *Policy `json:"retry"` // nil if it is not retried
 	Rules   []Rule  `json:"rules"`
 	Async   bool    `json:"async"`
+	Pooled  bool    `json:"pooled,omitempty"`  // its calls may go to any member of a pool
 	Inspect string  `json:"inspect,omitempty"` // the function of inspect=
 	// Queued and StoredAs are set for a durable method.
 	Queued   *Policy `json:"queued,omitempty"`
@@ -29,7 +33,7 @@ type Method struct {
 
 // A Policy says how calls are retried.
 type Policy struct {
-	Description string   `json:"description"`
+	Description string   `json:"description,omitempty"`
 	Max         int      `json:"max"`
 	On          []string `json:"on"`
 	Except      []string `json:"except,omitempty"`
@@ -37,9 +41,23 @@ type Policy struct {
 	// may make them longer. Both are nil for a cron or custom backoff.
 	Waits []Wait `json:"waits"`
 	Total *Wait  `json:"total"`
+	// ThrottleWaits takes the place of Waits after a throttle with no hint, if it differs.
+	ThrottleWaits []Wait `json:"throttleWaits,omitempty"`
+	// Schedules has the when= lines, each with its conditions as On. The last that
+	// matches a failure applies.
+	Schedules []*Policy `json:"schedules,omitempty"`
+	Sources   []Source  `json:"sources,omitempty"`
 }
 
-// A Wait is a range, which only jitter makes wider than a point.
+// A Source is a directive, with those of its words that are in force for a method. A
+// value that no source gives is a default.
+type Source struct {
+	File  string   `json:"file"`
+	Line  int      `json:"line"`
+	Words []string `json:"words"`
+}
+
+// A Wait is a range, which only chance makes wider than a point.
 type Wait struct {
 	Least time.Duration `json:"leastNanos"`
 	Most  time.Duration `json:"mostNanos"`
@@ -57,6 +75,7 @@ func (w Wait) String() string {
 type Rule struct {
 	Name        string `json:"name"` // for wrap.WithRule
 	Description string `json:"description"`
+	Source      Source `json:"source"`
 }
 
 // Explain returns the interfaces of the packages that have no diagnostic.
@@ -73,38 +92,66 @@ func (r *Result) Explain() []Interface {
 }
 
 func explainMethod(m *model.Method) Method {
-	method := Method{Name: m.Name, Async: m.Async, Rules: []Rule{}}
+	method := Method{Name: m.Name, Async: m.Async, Pooled: m.Pooled, Rules: []Rule{}}
+	explain := func(subject string, p *model.Policy, words model.Settings) *Policy {
+		policy := explainPolicy(p, "on")
+		policy.Description, policy.Sources = strings.Join(m.DescribePolicy(subject, p), " "), sources(words)
+		return policy
+	}
 	if m.Policy != nil {
-		method.Retry = explainPolicy("A call", m.Policy)
+		method.Retry = explain("A call", m.Policy, m.Words)
 	}
 	if m.Inspector != nil {
 		method.Inspect = m.Inspector.Func.Name()
 	}
-	if m.Durable != nil {
-		method.Queued, method.StoredAs = explainPolicy("A queued call", m.Durable.Policy), m.Durable.Name
+	if d := m.Durable; d != nil {
+		method.Queued, method.StoredAs = explain("A queued call", d.Policy, d.Words), d.Name
 	}
 	for _, charge := range m.Charges {
-		method.Rules = append(method.Rules, Rule{charge.Rule.Name, charge.Rule.Describe()})
+		rule := charge.Rule
+		method.Rules = append(method.Rules, Rule{rule.Name, m.DescribeRule(rule), sources(rule.Settings)[0]})
 	}
 	return method
 }
 
-func explainPolicy(subject string, p *model.Policy) *Policy {
-	policy := &Policy{Description: strings.Join(p.Describe(subject), " "), Max: p.Values.Max}
-	for _, condition := range p.Conditions() {
-		policy.On = append(policy.On, condition.Text)
+// explainPolicy explains a policy or a schedule, whose conditions the word key gives.
+func explainPolicy(p *model.Policy, key string) *Policy {
+	policy := &Policy{Max: p.Values.Max, On: p.Conditions(key), Except: p.Conditions("except")}
+	for _, schedule := range p.Schedules {
+		policy.Schedules = append(policy.Schedules, explainPolicy(schedule, "when"))
 	}
-	for _, condition := range p.Except {
-		policy.Except = append(policy.Except, condition.Text)
+	some, only := p.ThrottlesWaitApart(policy.On)
+	waits := p.Waits(only)
+	if len(waits) != policy.Max {
+		return policy
 	}
-	if waits := p.Waits(); len(waits) == policy.Max {
-		policy.Waits, policy.Total = []Wait{}, new(Wait)
-		add := func(sum *time.Duration, d time.Duration) { *sum += min(d, math.MaxInt64-*sum) }
-		for _, wait := range waits {
-			policy.Waits = append(policy.Waits, Wait(wait))
-			add(&policy.Total.Least, wait.Least)
-			add(&policy.Total.Most, wait.Most)
+	policy.Waits, policy.Total = []Wait{}, new(Wait)
+	add := func(sum *time.Duration, d time.Duration) { *sum += min(d, math.MaxInt64-*sum) }
+	for _, wait := range waits {
+		policy.Waits = append(policy.Waits, Wait(wait))
+		add(&policy.Total.Least, wait.Least)
+		add(&policy.Total.Most, wait.Most)
+	}
+	if some && !only {
+		for _, wait := range p.Waits(true) {
+			policy.ThrottleWaits = append(policy.ThrottleWaits, Wait(wait))
 		}
 	}
 	return policy
+}
+
+// sources groups words by their line, in the order of the source.
+func sources(words model.Settings) (list []Source) {
+	byPlace := func(a, b *model.Setting) int {
+		return cmp.Or(cmp.Compare(a.Place.Filename, b.Place.Filename), a.Place.Offset-b.Place.Offset)
+	}
+	for _, word := range slices.SortedFunc(slices.Values(words), byPlace) {
+		file := filepath.ToSlash(word.Place.Filename)
+		if last := len(list) - 1; last < 0 || list[last].File != file || list[last].Line != word.Place.Line {
+			list = append(list, Source{File: file, Line: word.Place.Line})
+		}
+		last := &list[len(list)-1]
+		last.Words = append(last.Words, word.String())
+	}
+	return list
 }

@@ -26,30 +26,45 @@ func explainText(w io.Writer, interfaces []gen.Interface) error {
 	var blocks []string
 	for _, iface := range interfaces {
 		for _, m := range iface.Methods {
-			var b strings.Builder
-			row := func(label, text string) { fmt.Fprintf(&b, "  %-7s %s\n", label, text) }
-			schedule := func(p *gen.Policy) {
-				if p != nil && len(p.Waits) > 0 {
-					row("waits:", waits(p))
-					row("total:", total(p))
-				}
-			}
-			fmt.Fprintf(&b, "%s.%s.%s\n", iface.Package, iface.Name, m.Name)
-			row("retry:", retries(m))
-			schedule(m.Retry)
-			for _, rule := range m.Rules {
-				row("limit:", rule.Description)
-				row("rule:", fmt.Sprintf("%q", rule.Name))
-			}
-			if m.Queued != nil {
-				row("queued:", queued(m))
-				schedule(m.Queued)
-			}
-			blocks = append(blocks, b.String())
+			blocks = append(blocks, textBlock(iface, m))
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
+}
+
+func textBlock(iface gen.Interface, m gen.Method) string {
+	var b strings.Builder
+	row := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(&b, "  %-7s %s\n", label, text)
+		}
+	}
+	from := func(sources ...gen.Source) {
+		for _, s := range sources {
+			row("from:", fmt.Sprintf("%s:%d: %s", s.File, s.Line, strings.Join(s.Words, " ")))
+		}
+	}
+	details := func(p *gen.Policy) {
+		if p != nil {
+			row("waits:", waits(p))
+			row("total:", total(p))
+			from(p.Sources...)
+		}
+	}
+	fmt.Fprintf(&b, "%s.%s.%s\n", iface.Package, iface.Name, m.Name)
+	row("retry:", retries(m))
+	details(m.Retry)
+	for _, rule := range m.Rules {
+		row("limit:", rule.Description)
+		row("rule:", fmt.Sprintf("%q", rule.Name))
+		from(rule.Source)
+	}
+	if m.Queued != nil {
+		row("queued:", queued(m))
+		details(m.Queued)
+	}
+	return b.String()
 }
 
 func explainMarkdown(w io.Writer, interfaces []gen.Interface) error {
@@ -112,8 +127,8 @@ func retries(m gen.Method) string {
 	if m.Retry != nil {
 		text = m.Retry.Description
 	}
-	if m.Inspect != "" {
-		text += " Outcomes are judged by " + m.Inspect + "."
+	if m.Pooled {
+		text += " In a pool, any member may take the call."
 	}
 	if m.Async {
 		text += " There is also " + m.Name + "Async."
@@ -125,13 +140,29 @@ func queued(m gen.Method) string {
 	return fmt.Sprintf("%s It is stored as %q.", m.Queued.Description, m.StoredAs)
 }
 
-// waits lists the waits, and counts a run of equal ones.
+// waits lists a policy's waits, and then those of the failures that have their own.
 func waits(p *gen.Policy) string {
 	if p == nil {
 		return ""
 	}
+	var parts []string
+	add := func(lead string, list []gen.Wait) {
+		if len(list) > 0 {
+			parts = append(parts, lead+runs(list))
+		}
+	}
+	add("", p.Waits)
+	add("if throttled, ", p.ThrottleWaits)
+	for _, schedule := range p.Schedules {
+		add("on "+strings.Join(schedule.On, " or ")+", ", schedule.Waits)
+	}
+	return strings.Join(parts, "; ")
+}
+
+// runs lists waits, and counts a run of equal ones.
+func runs(list []gen.Wait) string {
 	var items []string
-	for rest := p.Waits; len(rest) > 0; {
+	for rest := list; len(rest) > 0; {
 		n := slices.IndexFunc(rest, func(w gen.Wait) bool { return w != rest[0] })
 		if n < 0 {
 			n = len(rest)

@@ -49,14 +49,19 @@ func TestExplainText(t *testing.T) {
   retry:  A call is retried up to 4 times on a transport failure, waiting 1s, 2s, 4s and 4s. Jitter cuts each wait by up to 50%. There is also SendAsync.
   waits:  500ms to 1s, 1s to 2s, 2s to 4s (2 times)
   total:  5.5s to 11s
+  from:   client.go:6: max=4 on=io backoff=geometric(1s,2) cap=4s jitter=50% async
   limit:  Its limit "a|b <i>*c*\n" is 10 calls per 1s.
   rule:   "a|b <i>*c*\n"
+  from:   client.go:8: name="a|b <i>*c*\n" limit=10/1s
   queued: A queued call is retried up to 2 times on a transport failure, waiting 1s and 2s. It heeds a server's hint of up to 24h. It is stored as "send".
   waits:  1s, 2s
   total:  3s
+  from:   client.go:6: on=io
+  from:   client.go:7: max=2 jitter=off
 
 example.com/app.Client.Sync
-  retry:  A call is retried once on a connect error, 502 or a server's wait hint, waiting for the next firing of "*/5 * * * *".
+  retry:  A call is retried once on a connect error or a throttle, waiting for the next firing of "*/5 * * * *".
+  from:   client.go:10: backoff=cron("*/5 * * * *")
 
 example.com/app.Client.Name
   retry:  None.
@@ -64,6 +69,32 @@ example.com/app.Client.Name
 example.com/app.Client.Region
   retry:  None.
 `, explain(newModule(t, files{"client.go": explained}), "text"))
+}
+
+func TestExplainShowsSchedulesAndTheLineOfEachWord(t *testing.T) {
+	got := explain(newModule(t, files{"doc.go": `//retry:for=*.Get* max=2 timeout=5s
+package app
+`, "client.go": `package app
+
+import "context"
+
+func isBusy(error) bool { return false }
+
+//retry:pool timeout=1s
+type Client interface {
+	//retry:when=isBusy max=3 backoff=fixed(1m)
+	Get(ctx context.Context) error
+}
+`}), "text")
+	assert.Equal(t, `example.com/app.Client.Get
+  retry:  A call is retried up to 2 times on a connect error or a throttle, waiting 0s and 5ms. A throttle with no hint means waiting at least 1s and 2s. `+
+		`On certain errors it is retried up to 3 times, waiting 1m. An attempt may take 1s. In a pool, any member may take the call.
+  waits:  0s, 5ms; if throttled, 1s to 1.5s, 2s to 3s; on isBusy, 1m (3 times)
+  total:  5ms
+  from:   client.go:7: timeout=1s
+  from:   client.go:9: when=isBusy max=3 backoff=fixed(1m)
+  from:   doc.go:1: max=2
+`, got)
 }
 
 func TestExplainMarkdown(t *testing.T) {
@@ -74,7 +105,7 @@ func TestExplainMarkdown(t *testing.T) {
 |---|---|---|---|---|
 | Send | A call is retried up to 4 times on a transport failure, waiting 1s, 2s, 4s and 4s. Jitter cuts each wait by up to 50%. There is also SendAsync. | 500ms to 1s, 1s to 2s, 2s to 4s (2 times) | 5.5s to 11s | `+limit+` |
 | Send (queued) | A queued call is retried up to 2 times on a transport failure, waiting 1s and 2s. It heeds a server's hint of up to 24h. It is stored as "send". | 1s, 2s | 3s | `+limit+` |
-| Sync | A call is retried once on a connect error, 502 or a server's wait hint, waiting for the next firing of "\*/5 \* \* \* \*". |  |  |  |
+| Sync | A call is retried once on a connect error or a throttle, waiting for the next firing of "\*/5 \* \* \* \*". |  |  |  |
 | Name, Region | None. |  |  |  |
 `, explain(newModule(t, files{"client.go": explained}), "markdown"))
 }

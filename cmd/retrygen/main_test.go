@@ -69,7 +69,7 @@ func TestPackageWithAnErrorIsLeftAlone(t *testing.T) {
 	})
 	before := m.in("bad").snapshot()
 
-	want := filepath.FromSlash("bad/client.go") + `:5:15: cap: want a duration such as 500ms, 2s or 1h30m, got "x"` + "\n"
+	want := filepath.FromSlash("bad/client.go") + `:5:15: cap: want a duration such as 500ms, 2s, 1h30m or 7d, got "x"; nor is it a Go constant, as x is undefined in package app` + "\n"
 	assert.Equal(t, outcome{status: exitFailed, stderr: want}, m.run("./..."))
 	assert.Equal(t, before, m.in("bad").snapshot())
 	assert.FileExists(t, m.path("good/"+clientOutput))

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -79,11 +79,12 @@ func (w *ClientWrapper) GetUser(ctx context.Context, id string) (*User, error) {
 	})
 }
 
-// Send is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. A call's attempts share an idempotency key. Its
-// limit is 10 calls per 1s for each msg.From. The shared limit "app" is 100
-// calls per 1s, evenly spaced, counted in Redis; a call waits up to 2s for its
-// turn; a server's hint pauses it for up to 1m.
+// Send is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s and 5ms. A throttle with no hint means waiting
+// at least 1s and 2s. A call's attempts share an idempotency key. Its limit is
+// 10 calls per 1s for each msg.From. The shared limit "app" is 100 calls per
+// 1s, evenly spaced, counted in Redis; a call waits up to 2s for its turn; a
+// server's hint pauses it for up to 1m.
 func (w *ClientWrapper) Send(ctx context.Context, msg *Message) error {
 	charge := freq.Missing("msg")
 	if msg != nil {

@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -150,11 +150,12 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 // CreateAccount registers an account. The server lower-cases its ID, and makes
 // up a token if it has none.
 //
-// CreateAccount is retried once on a connect error, 502 or a server's wait
-// hint, with no wait. An attempt may take 5s. A call's attempts share an
-// idempotency key. The shared limit "yunxin.accounts" is 100 calls per 1.1s,
-// evenly spaced, counted in Redis; a call waits its turn; a server's hint
-// pauses it for up to 1m.
+// CreateAccount is retried once on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A throttle with no hint means waiting at
+// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
+// The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
+// counted in Redis; a call waits its turn; a server's hint pauses it for up to
+// 1m.
 func (w *ClientWrapper) CreateAccount(ctx context.Context, account Account) (*Account, error) {
 	return w.createAccount.Call(ctx, func(ctx context.Context) (*Account, error) {
 		return w.next.CreateAccount(ctx, account)
@@ -163,11 +164,11 @@ func (w *ClientWrapper) CreateAccount(ctx context.Context, account Account) (*Ac
 
 // GetAccount returns one account.
 //
-// GetAccount is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// GetAccount is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. The
+// shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced, counted
+// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) GetAccount(ctx context.Context, id string) (*Account, error) {
 	return w.getAccount.Call(ctx, func(ctx context.Context) (*Account, error) {
 		return w.next.GetAccount(ctx, id)
@@ -176,11 +177,11 @@ func (w *ClientWrapper) GetAccount(ctx context.Context, id string) (*Account, er
 
 // GetAccounts returns the accounts that exist, and lists the rest as failed.
 //
-// GetAccounts is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// GetAccounts is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. The
+// shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced, counted
+// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) GetAccounts(ctx context.Context, ids []string) (*Accounts, error) {
 	return w.getAccounts.Call(ctx, func(ctx context.Context) (*Accounts, error) {
 		return w.next.GetAccounts(ctx, ids)
@@ -189,11 +190,12 @@ func (w *ClientWrapper) GetAccounts(ctx context.Context, ids []string) (*Account
 
 // UpdateAccount changes what update sets.
 //
-// UpdateAccount is retried once on a connect error, 502 or a server's wait
-// hint, with no wait. An attempt may take 5s. A call's attempts share an
-// idempotency key. The shared limit "yunxin.accounts" is 100 calls per 1.1s,
-// evenly spaced, counted in Redis; a call waits its turn; a server's hint
-// pauses it for up to 1m.
+// UpdateAccount is retried once on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A throttle with no hint means waiting at
+// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
+// The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
+// counted in Redis; a call waits its turn; a server's hint pauses it for up to
+// 1m.
 func (w *ClientWrapper) UpdateAccount(ctx context.Context, id string, update AccountUpdate) (*Account, error) {
 	return w.updateAccount.Call(ctx, func(ctx context.Context) (*Account, error) {
 		return w.next.UpdateAccount(ctx, id, update)
@@ -202,9 +204,10 @@ func (w *ClientWrapper) UpdateAccount(ctx context.Context, id string, update Acc
 
 // RefreshToken gives an account a new token, and returns it.
 //
-// RefreshToken is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
+// RefreshToken is retried once on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A throttle with no hint means waiting at
+// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
+// The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
 // counted in Redis; a call waits its turn; a server's hint pauses it for up to
 // 1m.
 func (w *ClientWrapper) RefreshToken(ctx context.Context, id string) (string, error) {
@@ -215,11 +218,11 @@ func (w *ClientWrapper) RefreshToken(ctx context.Context, id string) (string, er
 
 // AddFriend makes two accounts friends, or asks one to agree to it.
 //
-// AddFriend is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// AddFriend is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. The
+// shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced, counted
+// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) AddFriend(ctx context.Context, request FriendRequest) (*Friend, error) {
 	return w.addFriend.Call(ctx, func(ctx context.Context) (*Friend, error) {
 		return w.next.AddFriend(ctx, request)
@@ -228,11 +231,11 @@ func (w *ClientWrapper) AddFriend(ctx context.Context, request FriendRequest) (*
 
 // SendMessage sends one message.
 //
-// SendMessage is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.messages" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// SendMessage is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. The
+// shared limit "yunxin.messages" is 100 calls per 1.1s, evenly spaced, counted
+// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) SendMessage(ctx context.Context, conversation Conversation, message Message) (*SentMessage, error) {
 	return w.sendMessage.Call(ctx, func(ctx context.Context) (*SentMessage, error) {
 		return w.next.SendMessage(ctx, conversation, message)
@@ -249,11 +252,12 @@ func (w *ClientWrapper) SendMessageAsync(ctx context.Context, conversation Conve
 
 // RecallMessage takes back the message with that server ID.
 //
-// RecallMessage is retried once on a connect error, 502 or a server's wait
-// hint, with no wait. An attempt may take 5s. A call's attempts share an
-// idempotency key. The shared limit "yunxin.messages" is 100 calls per 1.1s,
-// evenly spaced, counted in Redis; a call waits its turn; a server's hint
-// pauses it for up to 1m.
+// RecallMessage is retried once on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A throttle with no hint means waiting at
+// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
+// The shared limit "yunxin.messages" is 100 calls per 1.1s, evenly spaced,
+// counted in Redis; a call waits its turn; a server's hint pauses it for up to
+// 1m.
 func (w *ClientWrapper) RecallMessage(ctx context.Context, conversation Conversation, id int64, recall Recall) error {
 	_, err := w.recallMessage.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.RecallMessage(ctx, conversation, id, recall)
@@ -263,10 +267,11 @@ func (w *ClientWrapper) RecallMessage(ctx context.Context, conversation Conversa
 
 // SendBatch sends one message to as many as 500 accounts.
 //
-// SendBatch is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. Its limit "batch" is 120 calls per 1m1s, evenly spaced, counted in
-// Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// SendBatch is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. Its limit "batch"
+// is 120 calls per 1m1s, evenly spaced, counted in Redis; a call waits its
+// turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) SendBatch(ctx context.Context, batch Batch) (*SentBatch, error) {
 	return w.sendBatch.Call(ctx, func(ctx context.Context) (*SentBatch, error) {
 		return w.next.SendBatch(ctx, batch)
@@ -275,11 +280,11 @@ func (w *ClientWrapper) SendBatch(ctx context.Context, batch Batch) (*SentBatch,
 
 // CreateTeam makes a team, and lists those who could not be invited.
 //
-// CreateTeam is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// CreateTeam is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. The
+// shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted in
+// Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) CreateTeam(ctx context.Context, team NewTeam) (*CreatedTeam, error) {
 	return w.createTeam.Call(ctx, func(ctx context.Context) (*CreatedTeam, error) {
 		return w.next.CreateTeam(ctx, team)
@@ -288,10 +293,11 @@ func (w *ClientWrapper) CreateTeam(ctx context.Context, team NewTeam) (*CreatedT
 
 // GetTeam returns one team.
 //
-// GetTeam is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. An attempt may take 5s. A call's attempts share an idempotency key.
-// The shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted
-// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// GetTeam is retried once on a connect error, a throttle, 502 or a server's
+// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
+// An attempt may take 5s. A call's attempts share an idempotency key. The
+// shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted in
+// Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) GetTeam(ctx context.Context, id int64, teamType TeamType) (*Team, error) {
 	return w.getTeam.Call(ctx, func(ctx context.Context) (*Team, error) {
 		return w.next.GetTeam(ctx, id, teamType)
@@ -300,11 +306,11 @@ func (w *ClientWrapper) GetTeam(ctx context.Context, id int64, teamType TeamType
 
 // InviteToTeam invites accounts, and lists those who could not be.
 //
-// InviteToTeam is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 5s. A call's attempts share an idempotency
-// key. The shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// InviteToTeam is retried once on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A throttle with no hint means waiting at
+// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
+// The shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted
+// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) InviteToTeam(ctx context.Context, invitation Invitation) (*Invited, error) {
 	return w.inviteToTeam.Call(ctx, func(ctx context.Context) (*Invited, error) {
 		return w.next.InviteToTeam(ctx, invitation)
@@ -342,10 +348,11 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 }
 
 // SendMessage queues a call of [ClientWrapper.SendMessage], which is stored by
-// the time it returns. The call is retried up to 20 times on a connect error,
-// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
-// 1h. Jitter cuts each wait by up to 20%. An attempt may take 5s. It heeds a
-// server's hint of up to 24h. A call's attempts share an idempotency key.
+// the time it returns. The call is retried up to 20 times on a connect error, a
+// throttle, 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the
+// last time 1h. Jitter cuts each wait by up to 20%. An attempt may take 5s. It
+// heeds a server's hint of up to 24h. A call's attempts share an idempotency
+// key.
 func (q *ClientQueue) SendMessage(ctx context.Context, conversation Conversation, message Message) (durable.ID, error) {
 	return q.sendMessage.Enqueue(ctx, ClientSendMessageArgs{Conversation: conversation, Message: message})
 }

@@ -34,11 +34,11 @@ func (f *file) line(kind string, words ...string) *line {
 }
 
 func (f *file) duration() string {
-	return pick(f.dice, "1ns", "250us", "1.5s", "100ms", "2m", "1h30m", "8760h")
+	return pick(f.dice, "1ns", "250us", "1.5s", "100ms", "2m", "1h30m", "8760h", "7d", "15min", "time.Minute")
 }
 
 func (f *file) conditions() string {
-	all := strings.Fields(`standard connect timeout io retry-after 429 503 4xx 5xx any ErrBusy *QuotaError isBusy isEarly
+	all := strings.Fields(`standard connect throttled timeout io retry-after 429 503 4xx 5xx any ErrBusy *QuotaError isBusy isEarly
 		io.ErrUnexpectedEOF *url.Error net.Error net/http.ErrHandlerTimeout io/fs.ErrClosed *encoding/json.SyntaxError`)
 	f.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	return strings.Join(all[:1+f.IntN(4)], pick(f.dice, ",", ", "))
@@ -62,7 +62,7 @@ func hasContext(m *method) bool { return m.hasContext }
 
 // retryWords returns the words of a line that covers these methods.
 func (f *file) retryWords(covered ...*method) []string {
-	choices := []string{"replay", "budget=10%", "breaker=5/" + f.duration(), pick(f.dice, "async", "async", "async=off")}
+	choices := []string{"replay", "idempotent", "keep-error", "budget=10%", "breaker=5/" + f.duration(), pick(f.dice, "async", "async", "async=off")}
 	if every(covered, (*method).takesTimeout) {
 		choices = append(choices, "timeout="+f.duration(), "total-timeout="+f.duration())
 	}
@@ -101,13 +101,16 @@ func chargesOf(covered []*method) (keys, costs []string) {
 // ruleWords returns the words of a rule that covers these methods.
 func (f *file) ruleWords(covered ...*method) []string {
 	keys, costs := chargesOf(covered)
-	options := [][]string{{pick(f.dice, "wait", "wait="+f.duration())}, {pick(f.dice, "pushback", "pushback="+f.duration())}}
+	options := [][]string{{pick(f.dice, "wait", "wait="+f.duration())}, {"pushback=" + f.duration()}}
 	if chosen := some(f.dice, 3, keys...); len(chosen) > 0 {
 		options = append(options, []string{"key=" + strings.Join(chosen, ",")})
 	}
 	options = append(options, []string{"cost=" + pick(f.dice, costs...)})
 	words := []string{"inflight=8", fmt.Sprint("name=rule-", f.next())}
-	if !f.oneIn(5) {
+	if f.oneIn(5) {
+		words = []string{pick(f.dice, "quota=auto", "quota=10,000/day", "quota=1.5k/minute"), fmt.Sprint("name=rule-", f.next())}
+		options = append(options, []string{"smooth"}, []string{pick(f.dice, "follow", "follow=github")}, []string{"mode=cluster"})
+	} else if !f.oneIn(5) {
 		// Its own period keeps a rule without a name apart from the others.
 		words = []string{fmt.Sprintf("limit=%d/%ds", pick(f.dice, 10, 1000), f.next())}
 		options = append(options,
@@ -134,6 +137,9 @@ func (f *file) methodLines(m *method) (lines []*line) {
 	if !f.oneIn(3) {
 		lines = append(lines, f.line("retry", f.retryWords(m)...))
 	}
+	if f.oneIn(3) {
+		lines = append(lines, f.line("retry", "when="+f.conditions(), fmt.Sprint("max=", f.IntN(4)), "cap="+f.duration()))
+	}
 	if m.storable() && !f.oneIn(3) {
 		lines = append(lines, f.line("retry", append([]string{"durable"}, f.scheduleWords()...)...))
 	}
@@ -145,6 +151,9 @@ func (f *file) methodLines(m *method) (lines []*line) {
 
 func (f *file) interfaceLines(it *iface) []*line {
 	lines := []*line{f.line("retry", f.retryWords(it.all...)...)}
+	if f.oneIn(3) {
+		lines = append(lines, f.line("retry", pick(f.dice, "pool", "pool=spread")))
+	}
 	if f.oneIn(2) {
 		lines = append(lines, f.line("freq", f.ruleWords(it.all...)...))
 	}

@@ -29,16 +29,41 @@ func TestRandomInterfacesGenerateAndPassVet(t *testing.T) {
 		module.write(name, file.String())
 		names = append(names, name)
 	}
-	for name, diagnostics := range module.generate() {
+	found := module.generate()
+	for dropRedundantLines(module, found) {
+		found = module.generate()
+	}
+	for name, diagnostics := range found {
 		t.Errorf("%s: %v\n%s", name, diagnostics, module.read(name))
 	}
 	for _, name := range names {
-		assert.FileExists(t, module.path(outputOf(name)))
+		if source := module.read(name); strings.Contains(source, "//retry:") || strings.Contains(source, "//freq:") {
+			assert.FileExists(t, module.path(outputOf(name)))
+		}
 	}
 	if !t.Failed() {
 		module.run("go", "vet", "./...")
 		module.run("go", "tool", "retrygen", "-check", "./...")
 	}
+}
+
+// isRedundant tells the one mistake that random lines make: some override others.
+func isRedundant(d diagnostic) bool {
+	return strings.Contains(d.message, "governs no method") || strings.Contains(d.message, "has no effect")
+}
+
+// dropRedundantLines reports whether it found any line to drop.
+func dropRedundantLines(module folder, found map[string][]diagnostic) (dropped bool) {
+	for name, diagnostics := range found {
+		lines := strings.Split(module.read(name), "\n")
+		for _, d := range diagnostics {
+			if isRedundant(d) {
+				lines[d.line-1], dropped = "//", true
+			}
+		}
+		module.write(name, strings.Join(lines, "\n"))
+	}
+	return dropped
 }
 
 // Each of these is wrong on any line of its kind.
@@ -50,14 +75,16 @@ var mistakes = map[string][]string{
 		`backoff=cron("TZ=UTC")`, "backoff=cron(“@daily”)", "backoff=ErrBusy", "backoff=missing", "cap=5", "cap=-1s", "jitter=101%",
 		"jitter=0.5", "on=200", "on=3xx", "on=600", "on=io,,5xx", "on=ErrMissing", "on=Request", "on=*Request", "on=QuotaError",
 		"on=tenant", "on=no/such/pkg.Err", "on=net/http.errTooLarge", "except=conect", "inspect=isBusy", "inspect=missing",
-		"timeout=soon", "total-timeout=-1s", "max-retry-after=1d", "idempotency-key=yes", "replay=true", "budget=0%", "budget=10",
-		"breaker=5", "breaker=0/1s", "breaker=5/0s", "async=later", "for=Missing*",
+		"timeout=soon", "total-timeout=-1s", "max-retry-after=1y", "idempotency-key=yes", "replay=true", "budget=0%", "budget=10",
+		"breaker=5", "breaker=0/1s", "breaker=5/0s", "async=later", "idempotent=yes", "hedge=soon", "until=missing", "max=1,5",
+		"for=Missing*",
 	},
 	"freq": {
 		"limt=1/1s", "max=3", "limit=0/1s", "limit=-1/1s", "limit=10", "limit=10/0s", "limit=1.5/1s", "limit=10/fortnight", "burst=0",
 		"burst=-1", "ban=2", "ban=-2s", "extend=2s", "mode=misc", "mode", "key=missing", "key=isBusy", "key=", "cost=-1", "cost=missing",
 		"cost=len(missing)", "cost=1.5", "wait=-1s", "wait=ever", "pushback=0x", "outage=ignore", "outage=local(0/1s)", "inflight=0",
-		"inflight=many", "name=", "smooth=yes", "for=Missing*",
+		"inflight=many", "name=", "smooth=yes", "quota=10", "quota=1,5/1s", "follow=missing", "reset=daily",
+		"for=Missing*",
 	},
 }
 
@@ -123,6 +150,7 @@ func TestAPlantedMistakeIsReportedAtItsWord(t *testing.T) {
 	found := module.generate()
 	for name, at := range places {
 		text := strings.Split(module.read(name), "\n")[at.line-1]
+		found[name] = slices.DeleteFunc(found[name], isRedundant)
 		assert.NotEmpty(t, found[name], "%s in %s", at.word, text)
 		for _, d := range found[name] {
 			if d.line != at.line || d.column < at.column || d.column >= at.column+len(at.word) {

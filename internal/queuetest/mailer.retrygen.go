@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // MailerWrapper adds retries and limits to another [Mailer]. Goroutines may
 // share it.
@@ -53,8 +53,9 @@ func NewMailerWrapper(next Mailer, opts ...wrap.Option) (*MailerWrapper, error) 
 	})
 }
 
-// Send is retried once on any error, with no wait. Its limit "quota" is 40
-// calls per 1s, counted in Redis; without Redis, calls are refused.
+// Send is retried once on any error, with no wait. A throttle with no hint
+// means waiting at least 1s. Its limit "quota" is 40 calls per 1s, counted in
+// Redis; without Redis, calls are refused.
 func (w *MailerWrapper) Send(ctx context.Context, to string, failures int) (Receipt, error) {
 	return w.send.Call(ctx, func(ctx context.Context) (Receipt, error) {
 		return w.next.Send(ctx, to, failures)

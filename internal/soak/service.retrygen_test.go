@@ -17,7 +17,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // serviceWrapper adds retries and limits to another [service]. Goroutines may
 // share it.
@@ -74,9 +74,9 @@ func newServiceWrapper(next service, opts ...wrap.Option) (*serviceWrapper, erro
 					Smooth:   true,
 					Burst:    2,
 					Mode:     freq.Cluster,
-					Outage:   freq.Refuse(),
 					Wait:     200 * time.Millisecond,
 					Pushback: 300 * time.Millisecond,
+					Outage:   freq.Refuse(),
 				},
 				inflightRule,
 			},
@@ -89,13 +89,14 @@ func newServiceWrapper(next service, opts ...wrap.Option) (*serviceWrapper, erro
 					Name:   "search",
 					Limit:  6,
 					Period: time.Second,
+					Mode:   freq.Hybrid,
 					Ban:    time.Second,
 					Extend: true,
-					Mode:   freq.Hybrid,
 					Outage: freq.Refuse(),
 				},
 				inflightRule,
 			},
+			Costed: true,
 		}),
 		upload: wrap.Define(b, wrap.Spec[struct{}]{
 			Name:   "Upload",
@@ -180,14 +181,14 @@ func newServiceWrapper(next service, opts ...wrap.Option) (*serviceWrapper, erro
 }
 
 // Read is retried up to 3 times on a transport failure, 5xx, a server's wait
-// hint or errJunk, waiting 10ms, 20ms and 40ms. Jitter cuts each wait by up to
-// 50%. An attempt may take 400ms. The whole call may take 3s. It heeds a
-// server's hint of up to 1s. Retries may add 50% to recent calls. After 8
-// failures in a row, calls fail at once for 300ms. Its limit "read" is 10 calls
-// per 1s, evenly spaced, in bursts of up to 2, counted in Redis; a call waits
-// up to 200ms for its turn; a server's hint pauses it for up to 300ms; without
-// Redis, calls are refused. The shared limit "inflight" is 4 calls at once; a
-// call waits up to 1s for its turn.
+// hint or certain other errors, waiting 10ms, 20ms and 40ms. Jitter cuts each
+// wait by up to 50%. An attempt may take 400ms. The whole call may take 3s. It
+// heeds a server's hint of up to 1s. Retries may add 50% to recent calls. After
+// 8 failures in a row, calls fail at once for 300ms. Its limit "read" is 10
+// calls per 1s, evenly spaced, in bursts of up to 2, counted in Redis; a call
+// waits up to 200ms for its turn; a server's hint pauses it for up to 300ms;
+// without Redis, calls are refused. The shared limit "inflight" is 4 calls at
+// once; a call waits up to 1s for its turn.
 func (w *serviceWrapper) Read(ctx context.Context) error {
 	_, err := w.read.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Read(ctx)
@@ -196,10 +197,10 @@ func (w *serviceWrapper) Read(ctx context.Context) error {
 }
 
 // Search is retried up to 3 times on a transport failure, 5xx, a server's wait
-// hint or errJunk, waiting 10ms, 20ms and 40ms. Jitter cuts each wait by up to
-// 50%. An attempt may take 400ms. The whole call may take 3s. It heeds a
-// server's hint of up to 1s. Retries may add 50% to recent calls. After 8
-// failures in a row, calls fail at once for 300ms. Its limit "search" is 6
+// hint or certain other errors, waiting 10ms, 20ms and 40ms. Jitter cuts each
+// wait by up to 50%. An attempt may take 400ms. The whole call may take 3s. It
+// heeds a server's hint of up to 1s. Retries may add 50% to recent calls. After
+// 8 failures in a row, calls fail at once for 300ms. Its limit "search" is 6
 // permits per 1s for each user, counted here and then in Redis; a call costs
 // len(terms); a refusal starts a ban of 1s; each call during the ban restarts
 // it; without Redis, calls are refused. The shared limit "inflight" is 4 calls
@@ -212,10 +213,10 @@ func (w *serviceWrapper) Search(ctx context.Context, user string, terms ...strin
 }
 
 // Upload is retried up to 3 times on a transport failure, 5xx, a server's wait
-// hint or errJunk, waiting 10ms, 20ms and 40ms. Jitter cuts each wait by up to
-// 50%. An attempt may take 400ms. The whole call may take 3s. It heeds a
-// server's hint of up to 1s. Retries may add 50% to recent calls. After 8
-// failures in a row, calls fail at once for 300ms. Its limit "upload" is 4
+// hint or certain other errors, waiting 10ms, 20ms and 40ms. Jitter cuts each
+// wait by up to 50%. An attempt may take 400ms. The whole call may take 3s. It
+// heeds a server's hint of up to 1s. Retries may add 50% to recent calls. After
+// 8 failures in a row, calls fail at once for 300ms. Its limit "upload" is 4
 // calls per 1s. The shared limit "inflight" is 4 calls at once; a call waits up
 // to 1s for its turn.
 func (w *serviceWrapper) Upload(ctx context.Context, sum string, body io.Reader) error {
@@ -226,13 +227,13 @@ func (w *serviceWrapper) Upload(ctx context.Context, sum string, body io.Reader)
 }
 
 // Download is retried up to 3 times on a transport failure, 5xx, a server's
-// wait hint or errJunk, waiting 10ms, 20ms and 40ms. Jitter cuts each wait by
-// up to 50%. An attempt may take 400ms. The whole call may take 3s. It heeds a
-// server's hint of up to 1s. Retries may add 50% to recent calls. After 8
-// failures in a row, calls fail at once for 300ms. Its limit "download" is 5
-// calls per 1s, counted in Redis; without Redis, each process allows 1 per 1s.
-// The shared limit "inflight" is 4 calls at once; a call waits up to 1s for its
-// turn.
+// wait hint or certain other errors, waiting 10ms, 20ms and 40ms. Jitter cuts
+// each wait by up to 50%. An attempt may take 400ms. The whole call may take
+// 3s. It heeds a server's hint of up to 1s. Retries may add 50% to recent
+// calls. After 8 failures in a row, calls fail at once for 300ms. Its limit "download"
+// is 5 calls per 1s, counted in Redis; without Redis, each process allows 1 per
+// 1s. The shared limit "inflight" is 4 calls at once; a call waits up to 1s for
+// its turn.
 func (w *serviceWrapper) Download(ctx context.Context) (*http.Response, error) {
 	return w.download.Call(ctx, func(ctx context.Context) (*http.Response, error) {
 		return w.next.Download(ctx)
@@ -242,14 +243,13 @@ func (w *serviceWrapper) Download(ctx context.Context) (*http.Response, error) {
 // Every visitor is new, so that idle keys have to be freed.
 //
 // Visit is retried up to 3 times on a transport failure, 5xx, a server's wait
-// hint or errJunk, waiting 10ms, 20ms and 40ms. Jitter cuts each wait by up to
-// 50%. An attempt may take 400ms. The whole call may take 3s. It heeds a
-// server's hint of up to 1s. A call's attempts share an idempotency key.
-// Retries may add 50% to recent calls. After 8 failures in a row, calls fail at
-// once for 300ms. Outcomes are judged by busyReply. Its limit "visit" is 2
-// calls per 1s for each visitor, counted here and then in Redis; without Redis,
-// calls pass. The shared limit "inflight" is 4 calls at once; a call waits up
-// to 1s for its turn.
+// hint or certain other errors, waiting 10ms, 20ms and 40ms. Jitter cuts each
+// wait by up to 50%. An attempt may take 400ms. The whole call may take 3s. It
+// heeds a server's hint of up to 1s. A call's attempts share an idempotency
+// key. Retries may add 50% to recent calls. After 8 failures in a row, calls
+// fail at once for 300ms. Its limit "visit" is 2 calls per 1s for each visitor,
+// counted here and then in Redis; without Redis, calls pass. The shared limit "inflight"
+// is 4 calls at once; a call waits up to 1s for its turn.
 func (w *serviceWrapper) Visit(ctx context.Context, visitor string) (reply, error) {
 	return w.visit.Call(ctx, func(ctx context.Context) (reply, error) {
 		return w.next.Visit(ctx, visitor)
@@ -265,13 +265,13 @@ func (w *serviceWrapper) VisitAsync(ctx context.Context, visitor string) *retry.
 }
 
 // Send is retried up to 3 times on a transport failure, 5xx, a server's wait
-// hint or errJunk, waiting 10ms, 20ms and 40ms. Jitter cuts each wait by up to
-// 50%. An attempt may take 400ms. The whole call may take 3s. It heeds a
-// server's hint of up to 1s. Retries may add 50% to recent calls. After 8
-// failures in a row, calls fail at once for 300ms. Its limit "send" is 15 calls
-// per 1s, evenly spaced, in bursts of up to 3, counted in Redis; without Redis,
-// calls are refused. The shared limit "inflight" is 4 calls at once; a call
-// waits up to 1s for its turn.
+// hint or certain other errors, waiting 10ms, 20ms and 40ms. Jitter cuts each
+// wait by up to 50%. An attempt may take 400ms. The whole call may take 3s. It
+// heeds a server's hint of up to 1s. Retries may add 50% to recent calls. After
+// 8 failures in a row, calls fail at once for 300ms. Its limit "send" is 15
+// calls per 1s, evenly spaced, in bursts of up to 3, counted in Redis; without
+// Redis, calls are refused. The shared limit "inflight" is 4 calls at once; a
+// call waits up to 1s for its turn.
 func (w *serviceWrapper) Send(ctx context.Context, id string) error {
 	_, err := w.send.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Send(ctx, id)

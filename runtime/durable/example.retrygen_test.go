@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -51,8 +51,9 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Send is retried once on a connect error, 502, a server's wait hint or
-// ErrBusy, with no wait. Its limit is 10 calls per 1s for each to.
+// Send is retried once on a connect error, a throttle or ErrBusy, with no wait.
+// A throttle with no hint means waiting at least 1s. Its limit is 10 calls per
+// 1s for each to.
 func (w *ClientWrapper) Send(ctx context.Context, to string, text string) (int, error) {
 	return w.send.Call(ctx, func(ctx context.Context) (int, error) {
 		return w.next.Send(ctx, to, text)
@@ -98,10 +99,10 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 }
 
 // Send queues a call of [ClientWrapper.Send], which is stored by the time it
-// returns. The call is retried up to 30 times on a connect error, 502, a
-// server's wait hint or ErrBusy, waiting 10ms, 20ms, 40ms, 80ms and so on, the
-// last time 10m. Jitter cuts each wait by up to 20%. It heeds a server's hint
-// of up to 24h.
+// returns. The call is retried up to 30 times on a connect error, a throttle,
+// 502, a server's wait hint or ErrBusy, waiting 10ms, 20ms, 40ms, 80ms and so
+// on, the last time 10m. Jitter cuts each wait by up to 20%. It heeds a
+// server's hint of up to 24h.
 func (q *ClientQueue) Send(ctx context.Context, to string, text string) (durable.ID, error) {
 	return q.send.Enqueue(ctx, ClientSendArgs{To: to, Text: text}, freq.Key(to))
 }

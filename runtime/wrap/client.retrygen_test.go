@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -75,18 +75,18 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Get is retried up to 2 times on a connect error, 502 or a server's wait hint,
-// waiting 1ms. The shared limit "app" is 3 calls per 1s; a server's hint pauses
-// it for up to 1m.
+// Get is retried up to 2 times on a connect error or a throttle, waiting 1ms.
+// The shared limit "app" is 3 calls per 1s; a server's hint pauses it for up to
+// 1m.
 func (w *ClientWrapper) Get(ctx context.Context, id string) (string, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Get(ctx, id)
 	})
 }
 
-// Send is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 1ms. Its limit "user" is 1 call at once for each user. The
-// shared limit "app" is 3 calls per 1s; a server's hint pauses it for up to 1m.
+// Send is retried up to 2 times on a connect error or a throttle, waiting 1ms.
+// Its limit "user" is 1 call at once for each user. The shared limit "app" is 3
+// calls per 1s; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) Send(ctx context.Context, user string) (string, error) {
 	return w.send.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Send(ctx, user)
@@ -115,8 +115,7 @@ func (w *ClientWrapper) Inside(ctx context.Context) int {
 	return w.next.Inside(wrap.Pass(ctx))
 }
 
-// Ping is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 1ms.
+// Ping is retried up to 2 times on a connect error or a throttle, waiting 1ms.
 func (w *ClientWrapper) Ping() error {
 	_, err := w.ping.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Ping()
@@ -155,9 +154,9 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 }
 
 // Send queues a call of [ClientWrapper.Send], which is stored by the time it
-// returns. The call is retried up to 4 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s and 8s. Jitter cuts each wait by up to
-// 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 4 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s and 8s. Jitter cuts each wait
+// by up to 20%. It heeds a server's hint of up to 24h.
 func (q *ClientQueue) Send(ctx context.Context, user string) (durable.ID, error) {
 	return q.send.Enqueue(ctx, ClientSendArgs{User: user}, freq.Key(user))
 }

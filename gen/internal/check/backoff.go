@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"strings"
+	"time"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/load"
@@ -13,12 +14,6 @@ import (
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/retry/cron"
 )
-
-// A backoff is how to spell the value of backoff=, and the value if it is ours.
-type backoff struct {
-	model.Backoff
-	value retry.Backoff
-}
 
 var (
 	backoffForms    = []string{"fixed", "table", "arithmetic", "geometric", "cron"}
@@ -34,91 +29,93 @@ var (
 	}
 )
 
-func (c *wrapperChecker) backoff(l *line, text string) (backoff, error) {
+func (r valueReader) backoff(text string) (model.Field, error) {
 	form, args, isCall := directive.Call(text)
 	if !isCall {
-		return c.namedBackoff(l, text)
+		code, err := r.namedBackoff(text)
+		return model.Field{Code: code}, err
 	}
 	example, known := backoffExamples[form]
 	if !known {
-		return backoff{}, directive.Unknown("form", form, backoffForms, backoffSynonyms)
+		return model.Field{}, directive.Unknown("form", form, backoffForms, backoffSynonyms)
 	}
-	misshapen := fmt.Errorf("want %s, got %s", example, text)
-	if form == "cron" {
-		spec, err := directive.Text(args)
-		if err != nil || spec == args {
-			return backoff{}, misshapen
-		}
-		return backoff{model.Backoff{Cron: spec}, cron.New(spec)}, nil
+	if spec, ok := cronSpec(text); ok {
+		return model.Field{Code: call(model.Name{Path: model.CronPath, Name: "New"}, spec), Value: cron.New(spec)}, nil
+	}
+	items, err := directive.List(args)
+	if err != nil || form == "cron" || form != "table" && len(items) != strings.Count(example, ",")+1 {
+		return model.Field{}, fmt.Errorf("want %s, got %s", example, text)
 	}
 
-	items, err := directive.List(args)
-	if err != nil || form != "table" && len(items) != strings.Count(example, ",")+1 {
-		return backoff{}, misshapen
-	}
-	b := backoff{Backoff: model.Backoff{Func: model.Title(form)}}
-	if form == "geometric" {
-		if b.Factor, err = directive.Number(items[1]); err != nil {
-			return b, err
+	var (
+		code   = call(retryName(model.Title(form)))
+		waits  []time.Duration
+		factor float64
+	)
+	for i, item := range items {
+		read := r.duration
+		if form == "geometric" && i == 1 {
+			read = r.number
 		}
-		items = items[:1]
-	}
-	for _, item := range items {
-		wait, err := directive.Duration(item)
+		arg, err := read(item)
 		if err != nil {
-			return b, err
+			return model.Field{}, err
 		}
-		b.Waits = append(b.Waits, wait)
+		code.Args = append(code.Args, arg.Code)
+		if wait, ok := arg.Value.(time.Duration); ok {
+			waits = append(waits, wait)
+		} else {
+			factor = arg.Value.(float64)
+		}
 	}
+	field := model.Field{Code: code}
 	switch form {
 	case "fixed":
-		b.value = retry.Fixed(b.Waits[0])
+		field.Value = retry.Fixed(waits[0])
 	case "table":
-		b.value = retry.Table(b.Waits...)
+		field.Value = retry.Table(waits...)
 	case "arithmetic":
-		b.value = retry.Arithmetic(b.Waits[0], b.Waits[1])
+		field.Value = retry.Arithmetic(waits[0], waits[1])
 	case "geometric":
-		b.value = retry.Geometric(b.Waits[0], b.Factor)
+		field.Value = retry.Geometric(waits[0], factor)
 	}
-	return b, nil
+	return field, nil
 }
 
-func (c *wrapperChecker) namedBackoff(l *line, text string) (backoff, error) {
-	if _, err := directive.Duration(text); err == nil {
-		return backoff{}, fmt.Errorf("want a form around the duration, as in fixed(%s)", text)
+func (r valueReader) namedBackoff(text string) (model.Expr, error) {
+	if _, err := r.duration(text); err == nil {
+		return nil, fmt.Errorf("want a form around the duration, as in fixed(%s)", text)
 	}
-	object, err := c.lookup(l, text)
+	object, err := r.lookup(r.line, text)
 	if errors.Is(err, load.ErrUndefined) && !token.IsExported(text) {
 		for _, form := range backoffForms {
 			if text == form || backoffSynonyms[text] == form {
-				return backoff{}, fmt.Errorf("%s is no form by itself; write %s", text, backoffExamples[form])
+				return nil, fmt.Errorf("%s is no form by itself; write %s", text, backoffExamples[form])
 			}
 		}
 	}
 	if err != nil {
-		return backoff{}, fmt.Errorf("%w; want %s, or a retry.Backoff value", err, strings.Join(backoffForms, "(...), ")+"(...)")
+		return nil, fmt.Errorf("%w; want %s, or a retry.Backoff value", err, strings.Join(backoffForms, "(...), ")+"(...)")
 	}
 
 	waits := func(t types.Type) bool {
-		return isFunc(t, isType("time", "Duration"), isType(model.RetryPath, "Attempt"))
+		return isFunc(t, isDuration, isType(model.RetryPath, "Attempt"))
 	}
 	implements := func(t types.Type) bool {
 		method := methodOf(t, "Wait")
 		return method != nil && waits(method.Type())
 	}
-	b := backoff{Backoff: model.Backoff{Value: object}}
 	_, namesType := object.(*types.TypeName)
 	_, isVar := object.(*types.Var)
 	switch {
 	case namesType:
-		return b, fmt.Errorf("%s is a type; name a variable that holds a retry.Backoff", text)
+		return nil, fmt.Errorf("%s is a type; name a variable that holds a retry.Backoff", text)
 	case implements(object.Type()):
+		return object, nil
 	case isVar && implements(types.NewPointer(object.Type())):
-		b.Address = true
+		return model.Address{Of: object}, nil
 	case waits(object.Type()):
-		b.Func = "BackoffFunc"
-	default:
-		return b, fmt.Errorf("%s has type %s; want a retry.Backoff, whose method is Wait(retry.Attempt) time.Duration", text, c.show(object.Type()))
+		return call(retryName("BackoffFunc"), object), nil
 	}
-	return b, nil
+	return nil, fmt.Errorf("%s has type %s; want a retry.Backoff, whose method is Wait(retry.Attempt) time.Duration", text, r.show(object.Type()))
 }

@@ -23,6 +23,7 @@ func Package(loader *load.Loader, pkg *load.Package) (map[*load.File]*model.File
 		packages:    map[*load.Unit]*packageLines{},
 		reached:     map[*directive.Line]bool{},
 		sortedNames: map[*types.Scope][]string{},
+		ledger:      newLedger(),
 	}
 	files, units := map[*load.File]*model.File{}, map[*load.Unit]*fileChecker{}
 	for _, f := range pkg.Files {
@@ -45,6 +46,7 @@ func Package(loader *load.Loader, pkg *load.Package) (map[*load.File]*model.File
 			units[f.Unit].checkUnreached(f)
 		}
 	}
+	c.checkEffects(pkg.Files)
 	return files, c.problems
 }
 
@@ -58,6 +60,7 @@ type checker struct {
 	packages    map[*load.Unit]*packageLines
 	reached     map[*directive.Line]bool // the lines that linesOf has seen
 	sortedNames map[*types.Scope][]string
+	ledger      ledger
 }
 
 func (c *checker) errorf(pos token.Pos, format string, args ...any) {

@@ -17,58 +17,64 @@ import (
 
 // conditionConstants maps words to the names of package retry.
 var conditionConstants = map[string]string{
-	"standard": "Standard", "connect": "Connect", "timeout": "Timeout", "io": "IO", "retry-after": "Hinted", "any": "Any",
+	"standard": "Standard", "connect": "Connect", "throttled": "Throttled", "timeout": "Timeout", "io": "IO", "retry-after": "Hinted", "any": "Any",
 }
 
-const conditionForms = "standard, connect, timeout, io, retry-after, any, a status such as 429 or 5xx, " +
+const conditionForms = "standard, connect, throttled, timeout, io, retry-after, any, a status such as 429 or 5xx, " +
 	"or the Go name of an error value, an error type or a func(error) bool"
 
-func (c *wrapperChecker) conditions(l *line, text string) (list []model.Condition, _ error) {
+// conditions leaves the field's value unknown, as some conditions are the program's.
+func (r valueReader) conditions(text string) (model.Field, error) {
 	items, err := directive.List(text)
 	if err != nil {
-		return nil, err
+		return model.Field{}, err
 	}
-	var wrong []string
+	var (
+		list  model.Conditions
+		wrong []string
+	)
 	for _, item := range items {
-		condition, err := c.condition(l, item)
+		condition, err := r.condition(item)
 		if err != nil {
 			wrong = append(wrong, err.Error())
 		}
 		list = append(list, condition)
 	}
 	if wrong != nil {
-		return nil, errors.New(strings.Join(wrong, "; and "))
+		return model.Field{}, errors.New(strings.Join(wrong, "; and "))
 	}
-	return list, nil
+	return model.Field{Code: list}, nil
 }
 
-func (c *wrapperChecker) condition(l *line, text string) (model.Condition, error) {
-	condition := model.Condition{Text: text, Name: conditionConstants[text]}
-	if condition.Name != "" {
-		return condition, nil
+func (r valueReader) condition(text string) (model.Expr, error) {
+	if name := conditionConstants[text]; name != "" {
+		return retryName(name), nil
 	}
 	digits, isClass := strings.CutSuffix(strings.ToLower(text), "xx")
 	if n, err := strconv.Atoi(digits); err == nil {
-		if condition.Name, condition.Number = "Status", n; isClass {
-			condition.Name = "StatusClass"
+		name, value := "Status", retry.Condition(retry.Status(n))
+		if isClass {
+			name, value = "StatusClass", retry.StatusClass(n)
 		}
-		return condition, nil
+		return call(retryName(name), n), validate(model.Field{Name: "On", Value: []retry.Condition{value}})
 	}
 
 	name, pointer := strings.CutPrefix(text, "*")
-	object, err := c.lookup(l, name)
+	object, err := r.lookup(r.line, name)
 	if errors.Is(err, load.ErrUndefined) {
 		if meant := directive.Closest(text, slices.Sorted(maps.Keys(conditionConstants))); meant != "" {
-			return condition, fmt.Errorf("unknown condition %q; did you mean %s?", text, meant)
+			return nil, fmt.Errorf("unknown condition %q; did you mean %s?", text, meant)
 		}
 		err = fmt.Errorf("%w; want %s", err, conditionForms)
 	}
 	if err != nil {
-		return condition, err
+		return nil, err
 	}
-	condition.Object, condition.Pointer = object, pointer
-	condition.Name, err = c.matcher(object, name, pointer)
-	return condition, err
+	matcher, err := r.matcher(object, name, pointer)
+	if matcher == "As" {
+		return call(model.Instance{Func: retryName(matcher), Type: object, Pointer: pointer}), err
+	}
+	return call(retryName(matcher), object), err
 }
 
 // matcher returns the function of package retry that makes a condition of object.
@@ -101,17 +107,4 @@ func (c *wrapperChecker) matcher(object types.Object, name string, pointer bool)
 		return "When", nil
 	}
 	return "", fmt.Errorf("%s has type %s; want an error, a func(error) bool or a func(context.Context, retry.Attempt) bool", name, c.show(t))
-}
-
-// statuses returns the conditions that the runtime has to judge.
-func statuses(list []model.Condition) (values []retry.Condition) {
-	for _, condition := range list {
-		switch condition.Name {
-		case "Status":
-			values = append(values, retry.Status(condition.Number))
-		case "StatusClass":
-			values = append(values, retry.StatusClass(condition.Number))
-		}
-	}
-	return values
 }

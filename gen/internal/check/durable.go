@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"maps"
+	"slices"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/model"
 	"github.com/retrygen/retrygen/internal/callname"
+	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
@@ -52,14 +55,38 @@ func (c *wrapperChecker) durable(m *model.Method, p *plan) *model.Durable {
 		}
 	}
 
-	var direct model.Policy
+	d := &model.Durable{Name: name, Args: c.declare(word.Pos, iface+model.Title(m.Name)+"Args")}
+	c.applyQueued(m, p, d)
+	return d
+}
+
+// inherited returns the words of direct calls that queued calls keep.
+func (p *plan) inherited() settings {
+	return p.direct.without(func(s *setting) bool { return !s.Has(directive.KeptWhenQueued) || p.queued[s.Key] != nil })
+}
+
+// applyQueued works out the policy of a method's queued calls.
+func (c *wrapperChecker) applyQueued(m *model.Method, p *plan, d *model.Durable) {
+	// Cleared, these fall back to the queued default, not to the zero value.
+	own := p.queued.without(func(s *setting) bool {
+		return s.Cleared() && slices.Contains([]string{"max", "backoff", "max-retry-after"}, s.Key)
+	})
+	words := p.inherited().without((*setting).Cleared)
+	maps.Copy(words, own)
+	schedules := c.schedules(slices.Concat(p.when, p.queuedWhen))
+	c.checkFit(m, schedules...)
+
+	var direct retry.Policy
 	if m.Policy != nil {
-		direct = *m.Policy
+		direct, d.Changes, d.OwnSchedules = m.Policy.Values, own.ordered(), p.queuedWhen != nil
+	} else { // there is no direct policy to bring what is inherited
+		d.Changes, d.OwnSchedules = words.ordered(), len(schedules) > 0
 	}
-	queued := &model.Policy{Values: wrap.QueuedPolicy(direct.Values), On: direct.On, Except: direct.Except}
-	return &model.Durable{
-		Name:   name,
-		Args:   c.declare(word.Pos, iface+model.Title(m.Name)+"Args"),
-		Policy: p.queuedSettings().applyTo(queued),
+	d.Policy = newPolicy(words, schedules)
+	d.Policy.Queued, d.Policy.Values = true, wrap.QueuedPolicy(direct)
+	d.Changes.Apply(&d.Policy.Values)
+	d.Keys, d.Words = c.retryKeys(m, words, schedules), inForce(words, schedules)
+	if s := words.get("fallback"); s != nil {
+		d.Fallback = c.fallback(m, s)
 	}
 }

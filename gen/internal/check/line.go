@@ -27,9 +27,6 @@ type line struct {
 	declared map[string]*types.Signature
 }
 
-// typeWords describe the wrapper as a whole.
-var typeWords = []string{"wrapper", "pool"}
-
 // linesOf checks each line by itself, whether or not a method comes to use it.
 func (c *wrapperChecker) linesOf(scope load.Annotation, target directive.Target) (lines []*line) {
 	for _, parsed := range scope.Lines {
@@ -44,7 +41,7 @@ func (c *wrapperChecker) linesOf(scope load.Annotation, target directive.Target)
 			case l.shared:
 			case word.Key == "for":
 				c.errorf(word.Pos, "for= picks methods on a type's line; remove it, or move the line above the type")
-			case slices.Contains(typeWords, word.Key):
+			case word.Has(directive.OnWrapper):
 				c.errorf(word.Pos, "%s describes the whole wrapper; move it to a line above the type", word.Key)
 			}
 		}
@@ -74,7 +71,7 @@ func (c *wrapperChecker) checkOff(l *line, off *directive.Word) {
 	}
 }
 
-// typeWord returns the last of a word of typeWords that stands on the wrapped type
+// typeWord returns the last of a word about the wrapper that stands on the wrapped type
 // itself, or on a package's line that names it. Embedding does not pass these on.
 func (c *wrapperChecker) typeWord(key string) *directive.Word {
 	for _, l := range slices.Backward(c.typeLines) {

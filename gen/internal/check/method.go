@@ -38,10 +38,8 @@ func (c *wrapperChecker) method(member *member) *model.Method {
 		return m
 	}
 	m.Streaming = streaming(m.Results)
-	if plan.active() {
-		c.applyPlan(m, member, plan)
-	}
-	m.Charges = c.charges(m, rules)
+	c.applyPlan(m, member, plan)
+	c.applyRules(m, rules)
 	for i := range m.Params {
 		m.Params[i].Stream = c.paramMayHoldStream(m, i)
 	}
@@ -97,7 +95,7 @@ func describeSignature(method *types.Func) *model.Method {
 		case !m.HasContext() && isHTTP(param.Type(), "Request"):
 			m.Request = len(m.Params)
 		}
-		p := model.Param{Type: param.Type()}
+		p := model.Param{Type: param.Type(), Request: isHTTP(param.Type(), "Request")}
 		if isName(param.Name()) {
 			p.Name = param.Name()
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"go/token"
 	"strings"
-	"time"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/model"
@@ -16,17 +15,20 @@ import (
 // compileRule reads a freq line into c.rules, if it is sound.
 func (c *wrapperChecker) compileRule(l *line) {
 	rule, sound := &model.Rule{Shared: l.shared}, l.Problems == nil
-	for _, word := range l.Words {
-		if err := setRuleWord(rule, word); err != nil {
-			c.refuse(word, err)
-			sound = false
+	for _, key := range directive.Keys(directive.Freq) {
+		if word := l.Word(key); word != nil {
+			if err := c.readRuleWord(l, rule, word); err != nil {
+				c.refuse(word, err)
+				sound = false
+			}
 		}
-	}
-	if !rule.Named {
-		rule.Name = defaultName(l, rule)
 	}
 	if !sound { // what the other words lack would say nothing new
 		return
+	}
+	rule.Apply(&rule.Rule)
+	if !rule.Named {
+		rule.Name = defaultName(l, rule)
 	}
 	before := len(c.problems)
 	for _, cause := range causes[*freq.RuleError](rule.Validate()) {
@@ -43,71 +45,32 @@ func (c *wrapperChecker) compileRule(l *line) {
 	}
 }
 
-func setRuleWord(r *model.Rule, word *directive.Word) (err error) {
-	spanOr := func(bare time.Duration) (time.Duration, error) {
-		if word.Value == "" {
-			return bare, nil
-		}
-		return directive.Span(word.Value)
-	}
+func (c *wrapperChecker) readRuleWord(l *line, r *model.Rule, word *directive.Word) (err error) {
+	s := c.newSetting(word)
+	r.Settings = append(r.Settings, s)
 	switch word.Key {
-	case "limit":
-		r.Limit, r.Period, err = directive.Rate(word.Value)
-	case "smooth":
-		r.Smooth = true
-	case "burst":
-		r.Burst, err = directive.Count(word.Value)
-	case "ban":
-		r.Ban, err = directive.Span(word.Value)
-	case "extend":
-		r.Extend = true
-	case "mode":
-		r.Mode, err = mode(word.Value)
 	case "key":
-		var items []string
-		items, err = directive.List(word.Value)
-		r.Key = strings.Join(items, ",")
+		_, err = directive.List(word.Value)
+		r.Key = directive.Compact(word.Value)
 	case "cost":
-		r.Cost = strings.Join(strings.Fields(word.Value), "")
-	case "wait":
-		r.Wait, err = spanOr(freq.Forever)
-	case "pushback":
-		r.Pushback, err = spanOr(freq.DefaultPushback)
-	case "outage":
-		err = setOutage(r, word.Value)
-	case "inflight":
-		r.Inflight, err = directive.Count(word.Value)
+		r.Cost = directive.Compact(word.Value)
 	case "name":
 		r.Named = true
 		r.Name, err = directive.Text(word.Value)
+	default:
+		s.Fields, err = c.readWord(l, word)
 	}
 	return err
 }
 
-func mode(text string) (freq.Mode, error) {
-	var names []string
-	for _, mode := range []freq.Mode{freq.Standalone, freq.Cluster, freq.Hybrid} {
-		if text == mode.String() {
-			return mode, nil
-		}
-		names = append(names, mode.String())
+// applyRules gives a method its rules, and what they read from its result.
+func (c *wrapperChecker) applyRules(m *model.Method, rules []*line) {
+	m.Charges = c.charges(m, rules)
+	m.Settles, m.Reports = map[*model.Rule]*model.Operand{}, map[*model.Rule]*model.ResultFunc{}
+	for _, l := range rules {
+		rule := c.rules[l.Line]
+		m.Settles[rule], m.Reports[rule] = c.settle(m, l), c.reporter(m, l)
 	}
-	return 0, directive.Unknown("mode", text, names, map[string]string{"misc": "hybrid", "local": "standalone", "redis": "cluster"})
-}
-
-func setOutage(r *model.Rule, text string) (err error) {
-	switch form, share, isCall := directive.Call(text); {
-	case isCall && form == "local":
-		r.OutageLimit, r.OutagePeriod, err = directive.Rate(share)
-		r.Outage = freq.Local(r.OutageLimit, r.OutagePeriod)
-	case text == "pass":
-		r.Outage = freq.Pass()
-	case text == "refuse":
-		r.Outage = freq.Refuse()
-	case text != "local":
-		err = directive.Unknown("choice", text, []string{"local", "local(10/1s)", "pass", "refuse"}, nil)
-	}
-	return err
 }
 
 // defaultName leaves the count out, so that old and new releases of a program
@@ -115,11 +78,14 @@ func setOutage(r *model.Rule, text string) (err error) {
 func defaultName(l *line, r *model.Rule) string {
 	name := l.owner
 	if word := l.Word("for"); word != nil {
-		name += "." + strings.Join(strings.Fields(word.Value), "")
+		name += "." + directive.Compact(word.Value)
+	}
+	if r.Quota {
+		name += ":quota"
 	}
 	if r.Inflight > 0 {
 		name += ":inflight"
-	} else {
+	} else if r.Period > 0 {
 		name += ":" + model.Duration(r.Period)
 	}
 	if r.Key != "" {
@@ -134,12 +100,18 @@ func defaultName(l *line, r *model.Rule) string {
 // checkCombinations finds what a freq.Rule cannot show to Validate.
 func (c *wrapperChecker) checkCombinations(l *line, r *model.Rule) {
 	switch n, isConstant, err := constantCost(r.Cost); {
-	case r.Cost != "" && r.Smooth && r.Burst == 0:
+	case r.Cost != "" && r.Smooth && r.Burst == 0 && !r.Quota:
 		c.refuse(l.Word("cost"), errors.New("with smooth it needs burst=, the greatest cost that can pass at once"))
 	case err != nil:
 		c.refuse(l.Word("cost"), err)
 	case isConstant && (n < 0 || n > r.Capacity()) && r.Capacity() > 0:
 		c.refuse(l.Word("cost"), fmt.Errorf("want 0 to %d, the most that this rule can let through, got %d", r.Capacity(), n))
+	}
+	if r.Quota && l.Word("limit") != nil {
+		c.refuse(l.Word("quota"), errors.New("a rule has either limit, which is yours, or quota, which is a server's; write two rules"))
+	}
+	if word := l.Word("settle"); word != nil && r.Inflight > 0 {
+		c.refuse(word, errors.New("needs limit or quota, not inflight"))
 	}
 	if word := l.Word("outage"); word != nil && r.Outage == (freq.Outage{}) && r.Mode == freq.Standalone {
 		c.refuse(word, errors.New("needs mode=cluster or mode=hybrid"))
@@ -174,5 +146,5 @@ func (c *wrapperChecker) checkName(l *line, rule *model.Rule) {
 
 // namePos finds the word that stands for a rule's name.
 func namePos(l *line) token.Pos {
-	return cmp.Or(l.Word("name"), l.Word("limit"), l.Word("inflight")).Pos
+	return cmp.Or(l.Word("name"), l.Word("limit"), l.Word("quota"), l.Word("inflight")).Pos
 }

@@ -2,42 +2,39 @@ package check
 
 import (
 	"errors"
+	"reflect"
 	"slices"
-	"time"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
 	"github.com/retrygen/retrygen/gen/internal/model"
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
-// A setting is one word of a retry line, read.
+// A setting is one word of a retry line, read. It is read once, so that the methods
+// that inherit a budget or a breaker get the same one.
 type setting struct {
-	*directive.Word
+	*model.Setting
 	line *line
-	set  setter // nil if the word is wrong, or is no field of a policy
 	err  error
 }
 
-type setter func(*model.Policy)
-
-func (s *setting) cleared() bool { return s.Value == "off" }
-
 func (c *wrapperChecker) compileSettings(l *line) (list []*setting) {
-	if isDurable(l) {
-		c.checkDurableLine(l)
-	}
+	c.checkPlaces(l)
 	for _, word := range l.Words {
-		if word.Key == "for" || word.Key == "durable" {
+		if word.Form == directive.StructureForm || word.Has(directive.OnlyInSchedule) && l.Word("when") == nil {
 			continue
 		}
-		s := &setting{Word: word, line: l}
-		if s.set, s.err = c.setter(s); s.err == nil && s.set != nil {
-			s.err = validate(s.set)
+		s := &setting{Setting: c.newSetting(word), line: l}
+		if s.Cleared() {
+			s.Fields = zeroField(word)
+		} else if s.Fields, s.err = c.readWord(l, word); s.err == nil && !word.Has(directive.OnlyInSchedule) {
+			s.err = validate(s.Fields...)
 		}
 		if s.err != nil {
-			s.set = nil
-			// Another package's word may be of no use here, yet be overridden.
-			if l.scope.Unit == c.unit {
+			s.Fields = nil
+			// A word of another package, or one that may name a method of the wrapped
+			// value, can be of no use here and yet be overridden.
+			if l.scope.Unit == c.unit && word.Form != directive.BeforeForm {
 				c.refuse(word, s.err)
 			}
 		}
@@ -46,87 +43,85 @@ func (c *wrapperChecker) compileSettings(l *line) (list []*setting) {
 	return list
 }
 
-// validate has the runtime judge one word, on a policy that has no other.
-func validate(set setter) error {
-	var p model.Policy
-	set(&p)
-	if list := causes[*retry.PolicyError](p.Values.Validate()); list != nil {
+func (c *checker) newSetting(word *directive.Word) *model.Setting {
+	return &model.Setting{Word: word, Place: c.loader.Position(word.Pos)}
+}
+
+// zeroField is what key=off sets on a queued policy, which may have a value to clear.
+func zeroField(word *directive.Word) []model.Field {
+	field, ok := reflect.TypeFor[retry.Policy]().FieldByName(word.Field)
+	if !ok {
+		return nil
+	}
+	zero := reflect.Zero(field.Type).Interface()
+	if kind := field.Type.Kind(); kind == reflect.Pointer || kind == reflect.Slice {
+		return []model.Field{{Name: word.Field, Value: zero}}
+	}
+	return []model.Field{{Name: word.Field, Code: zero, Value: zero}}
+}
+
+// validate has the runtime judge one word, on a policy that has no other. The policy
+// is idempotent, as whether a call may be hedged depends on its method.
+func validate(fields ...model.Field) error {
+	p := retry.Policy{Idempotent: true}
+	model.Settings{{Fields: fields}}.Apply(&p)
+	if list := causes[*retry.PolicyError](p.Validate()); list != nil {
 		return errors.New(list[0].Problem)
 	}
 	return nil
 }
 
-func (c *wrapperChecker) checkDurableLine(l *line) {
-	durable := l.Word("durable")
+// causes returns the errors of type E that Validate joined.
+func causes[E error](err error) (list []E) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			if cause, ok := errors.AsType[E](err); ok {
+				list = append(list, cause)
+			}
+		}
+	}
+	return list
+}
+
+func isDurable(l *line) bool { return sets(l.Line, "durable") }
+
+// checkPlaces refuses the words that cannot stand on this kind of retry line.
+func (c *wrapperChecker) checkPlaces(l *line) {
+	when := l.Word("when")
+	isLead := func(w *directive.Word) bool { return w.Key == "for" || w.Key == "durable" || w == when }
 	for i, word := range l.Words {
+		late := slices.ContainsFunc(l.Words[:i], func(w *directive.Word) bool { return !isLead(w) })
 		switch {
-		case word == durable && slices.ContainsFunc(l.Words[:i], func(w *directive.Word) bool { return w.Key != "for" }):
+		case late && word.Key == "durable" && isDurable(l):
 			c.errorf(word.Pos, "durable must start its line, whose words then describe queued calls; give it a line of its own")
 			return
-		case word.Pos > durable.Pos && slices.Contains([]string{"async", "inspect", "replay"}, word.Key):
+		case late && word == when:
+			c.errorf(word.Pos, "when must start its line, whose words then apply to those failures; give it a line of its own")
+			return
+		}
+	}
+	for _, word := range l.Words {
+		switch {
+		case isDurable(l) && word.Has(directive.DirectOnly):
 			c.errorf(word.Pos, "%s cannot be set for queued calls alone; move it to a line without durable", word.Key)
+		case when == nil && word.Has(directive.OnlyInSchedule):
+			c.errorf(word.Pos, "%s needs the failures that it is for; start the line with when=, as in when=401 %s", word.Key, word)
+		case when != nil && when.Value == "off" && !isLead(word):
+			c.errorf(word.Pos, "%s cannot share a line with when=off; remove one, or give it a line of its own", word.Key)
+		case when != nil && !word.Has(directive.InSchedule|directive.OnlyInSchedule):
+			c.errorf(word.Pos, "%s cannot be set for some failures alone; a when= line takes max, backoff, cap, jitter, before and key", word.Key)
+		case word.Key == "key" && !sets(l.Line, "breaker") && !sets(l.Line, "before"):
+			c.errorf(word.Pos, "key gives each value a breaker or a before= run of its own; put it on the line of one, or on a //freq: line")
+		case word.Has(directive.OnWrapper) && l.Word("for") != nil && !l.onPackage:
+			c.errorf(word.Pos, "%s describes the whole wrapper; move it to a line without for=", word.Key)
+		case word.Key == "pool" && !slices.Contains([]string{"", "spread", "off"}, word.Value):
+			c.refuse(word, directive.Unknown("choice", word.Value, []string{"spread"}, nil))
 		}
 	}
 }
 
-func (c *wrapperChecker) setter(s *setting) (setter, error) {
-	span := func(field func(*retry.Policy) *time.Duration) (setter, error) {
-		return reads(s, directive.Span, func(p *model.Policy, d time.Duration) { *field(&p.Values) = d })
-	}
-	conditions := func(text string) ([]model.Condition, error) { return c.conditions(s.line, text) }
-	switch s.Key {
-	case "max":
-		return reads(s, directive.Int, func(p *model.Policy, n int) { p.Values.Max = n })
-	case "backoff":
-		read := func(text string) (backoff, error) { return c.backoff(s.line, text) }
-		return reads(s, read, func(p *model.Policy, b backoff) { p.Backoff, p.Values.Backoff = b.Backoff, b.value })
-	case "cap":
-		return span(func(p *retry.Policy) *time.Duration { return &p.Cap })
-	case "jitter":
-		return reads(s, directive.Percent, func(p *model.Policy, share float64) { p.Values.Jitter = share })
-	case "on":
-		return reads(s, conditions, func(p *model.Policy, list []model.Condition) { p.On, p.Values.On = list, statuses(list) })
-	case "except":
-		return reads(s, conditions, func(p *model.Policy, list []model.Condition) { p.Except, p.Values.Except = list, statuses(list) })
-	case "timeout":
-		return span(func(p *retry.Policy) *time.Duration { return &p.Timeout })
-	case "total-timeout":
-		return span(func(p *retry.Policy) *time.Duration { return &p.TotalTimeout })
-	case "max-retry-after":
-		return span(func(p *retry.Policy) *time.Duration { return &p.MaxRetryAfter })
-	case "idempotency-key":
-		return func(p *model.Policy) { p.Values.IdempotencyKey = !s.cleared() }, nil
-	case "replay":
-		return func(p *model.Policy) { p.Values.Replay = !s.cleared() }, nil
-	case "budget":
-		return reads(s, budget, func(p *model.Policy, b *retry.Budget) { p.Values.Budget = b })
-	case "breaker":
-		return reads(s, breaker, func(p *model.Policy, b *retry.Breaker) { p.Values.Breaker = b })
-	case "inspect":
-		if !s.cleared() {
-			_, _, err := c.inspectFunc(s)
-			return nil, err
-		}
-	}
-	return nil, nil
-}
-
-// reads parses a word once, so that the methods that inherit a budget or a breaker
-// get the same one. The value off stands for the zero T.
-func reads[T any](s *setting, parse func(string) (T, error), set func(*model.Policy, T)) (_ setter, err error) {
-	var value T
-	if !s.cleared() {
-		value, err = parse(s.Value)
-	}
-	return func(p *model.Policy) { set(p, value) }, err
-}
-
-func budget(text string) (*retry.Budget, error) {
-	share, err := directive.Percent(text)
-	return &retry.Budget{Share: share}, err
-}
-
-func breaker(text string) (*retry.Breaker, error) {
-	failures, cooldown, err := directive.Rate(text)
-	return &retry.Breaker{Failures: failures, Cooldown: cooldown}, err
+// sets reports whether a line has a word that does more than clear an inherited one.
+func sets(l *directive.Line, key string) bool {
+	word := l.Word(key)
+	return word != nil && word.Value != "off"
 }

@@ -14,7 +14,7 @@ func (c *checker) paramMayHoldStream(m *model.Method, i int) bool {
 	t := m.Params[i].Type
 	switch {
 	case m.Policy == nil: // with one attempt, only a refused request needs care: its body is closed
-		return m.Charges != nil && isHTTP(t, "Request")
+		return m.Wrapped() && isHTTP(t, "Request")
 	case i == m.Context, m.Variadic && i == len(m.Params)-1 && areOptions(m.Params[i]):
 		return false
 	}

@@ -146,6 +146,7 @@ func (c *wrapperChecker) check() {
 	}
 	members := c.wrappedMembers()
 	c.name()
+	c.Pool = c.pool()
 	for _, name := range []string{"error", "nil", "true"} {
 		if err := c.predeclared(name); err != nil {
 			c.errorf(pos, "%s: %v", c.Interface.Name(), err)
@@ -165,8 +166,8 @@ func (c *wrapperChecker) check() {
 			c.Methods = append(c.Methods, m)
 		}
 	}
-	c.checkExemptions(members)
-	c.checkIdleRules(members)
+	c.noteTypeLines(members)
+	c.ForwardsIdle = c.needsCloseIdle()
 }
 
 // name names the wrapper and its constructor. In wrapper=, a * stands for the type's

@@ -3,6 +3,7 @@
 package directive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/token"
@@ -33,8 +34,9 @@ type Problem struct {
 
 // A Word is key=value, or a flag, whose Value is empty.
 type Word struct {
-	Pos        token.Pos
-	Key, Value string
+	Usage
+	Pos   token.Pos
+	Value string
 }
 
 func (w *Word) String() string {
@@ -76,14 +78,15 @@ func Parse(pos token.Pos, comment string) *Line {
 	}
 	for offset, field := range fields(text) {
 		at := pos + token.Pos(len(kind.prefix())+offset)
-		key, value, err := splitWord(kind, field)
+		usage, value, err := splitWord(kind, field)
+		key := usage.Key
 		switch {
 		case err != nil:
 			line.refuse(at, err)
 		case line.Word(key) != nil:
 			line.refuse(at, fmt.Errorf("%s is given twice on this line, first as %s; keep one", key, line.Word(key)))
 		default:
-			line.Words = append(line.Words, &Word{at, key, value})
+			line.Words = append(line.Words, &Word{usage, at, value})
 		}
 	}
 	if line.Words == nil && line.Problems == nil {
@@ -106,24 +109,24 @@ func cutPrefix(comment string) (_ Kind, text string, ok bool) {
 	return "", "", false
 }
 
-func splitWord(kind Kind, field string) (key, value string, err error) {
+func splitWord(kind Kind, field string) (usage Usage, value string, err error) {
 	if err := checkCharacters(field); err != nil {
-		return "", "", err
+		return usage, "", err
 	}
 	key, value, valued := strings.Cut(field, "=")
 	if trimmed := strings.TrimRight(key, blanks); trimmed != key {
-		return "", "", fmt.Errorf("no blank may stand around =; write %s=%s", trimmed, strings.TrimLeft(value, blanks))
+		return usage, "", fmt.Errorf("no blank may stand around =; write %s=%s", trimmed, strings.TrimLeft(value, blanks))
 	}
 	usage, known := vocabulary[kind].find(key)
 	switch {
 	case !known:
 		err = unknownWord(kind, key)
-	case value == "" && (valued || !usage.flag):
-		err = fmt.Errorf("%s needs a value, as in %s=%s", key, key, usage.example())
-	case valued && usage.value == "" && (kind != Retry || value != "off" || key == "off" || key == "default"):
+	case value == "" && (valued || !usage.Flag):
+		err = fmt.Errorf("%s needs a value, as in %s=%s", key, key, cmp.Or(usage.Example, "off"))
+	case valued && usage.Example == "" && (kind != Retry || value != "off" || key == "off" || key == "default"):
 		err = fmt.Errorf("%s takes no value; write %s alone", key, key)
 	}
-	return key, value, err
+	return usage, value, err
 }
 
 // checkCharacters refuses what editors and input methods put in place of ASCII

@@ -2,6 +2,8 @@ package directive
 
 import (
 	"go/token"
+	"math"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,15 +20,19 @@ func spell(line *Line) (words []string) {
 }
 
 var soundLines = map[string][]string{
-	"//retry:max=3":                              {"max=3"},
-	"//retry:max=3\t async  // max=4":            {"max=3", "async"},
-	"//retry:max=3// remark":                     {"max=3"},
-	"//retry:on=io, 5xx,\t429 async=off":         {"on=io, 5xx,\t429", "async=off"},
-	"//retry:backoff=table( 1s , 2µs ) cap=1s":   {"backoff=table( 1s , 2µs )", "cap=1s"},
-	`//retry:backoff=cron("0 */5 * * *") max=1`:  {`backoff=cron("0 */5 * * *")`, "max=1"},
-	"//retry:on=net/http.ErrAbortHandler,*Quota": {"on=net/http.ErrAbortHandler,*Quota"},
-	`//freq:name="a \" // ) ，" limit=1/s`:        {`name="a \" // ) ，"`, "limit=1/s"},
-	"//freq:name=`a \\` wait":                    {"name=`a \\`", "wait"},
+	"//retry:max=3":                                 {"max=3"},
+	"//retry:max=3\t async  // max=4":               {"max=3", "async"},
+	"//retry:max=3// remark":                        {"max=3"},
+	"//retry:on=io, 5xx,\t429 async=off":            {"on=io, 5xx,\t429", "async=off"},
+	"//retry:backoff=table( 1s , 2µs ) cap=1s":      {"backoff=table( 1s , 2µs )", "cap=1s"},
+	`//retry:backoff=cron("0 */5 * * *") max=1`:     {`backoff=cron("0 */5 * * *")`, "max=1"},
+	"//retry:on=net/http.ErrAbortHandler,*Quota":    {"on=net/http.ErrAbortHandler,*Quota"},
+	`//freq:name="a \" // ) ，" limit=1/s`:           {`name="a \" // ) ，"`, "limit=1/s"},
+	"//freq:quota=10,000/day burst=1.5k follow":     {"quota=10,000/day", "burst=1.5k", "follow"},
+	`//freq:limit=Max/1d12h key=h.Get("a b")`:       {"limit=Max/1d12h", `key=h.Get("a b")`},
+	"//retry:when=401, throttled before=refresh":    {"when=401, throttled", "before=refresh"},
+	"//retry:pool=spread hedge=auto idempotent=off": {"pool=spread", "hedge=auto", "idempotent=off"},
+	"//freq:name=`a \\` wait":                       {"name=`a \\`", "wait"},
 }
 
 func TestParse(t *testing.T) {
@@ -43,19 +49,6 @@ func TestLengthLimit(t *testing.T) {
 	assert.Len(t, Parse(1, longest+"x").Problems, 1)
 }
 
-func TestRate(t *testing.T) {
-	for text, want := range map[string]time.Duration{"3/s": time.Second, "3/ms": time.Millisecond, "3/1m30s": 90 * time.Second, "3/.5s": time.Second / 2} {
-		n, period, err := Rate(text)
-		require.NoError(t, err, text)
-		assert.Equal(t, 3, n, text)
-		assert.Equal(t, want, period, text)
-	}
-	for _, text := range []string{"3", "3/", "/s", "3/m30s", "3/0", "0/s", "3/s/s", "1.5/s"} {
-		_, _, err := Rate(text)
-		assert.Error(t, err, text)
-	}
-}
-
 // FuzzParse holds that a directive is never dropped, that positions are those of
 // the words, and that the words, written out again, mean the same.
 func FuzzParse(f *testing.F) {
@@ -65,6 +58,7 @@ func FuzzParse(f *testing.F) {
 	for _, comment := range []string{
 		"//retry:", "//retry:=", "//retry:max = 3", "//retry:max＝3", "//retry:on=a,", "//retry:on=(((", `//retry:on="\`,
 		"//retry:on=), max=1", "//freq:limit=1/s limit=2/s", "//retry://", "//retry:\xff", "// retry: max=3", "/* freq:off */", "//rety:off",
+		"//freq:limit=1,5/1s", "//freq:quota=9999999999M/99999999999d", "//freq:limit=1__0/1d-5h",
 		"/*retY0on=00000000/*retY00Y on=",
 	} {
 		f.Add(comment)
@@ -101,15 +95,30 @@ func readAsEveryValue(t *testing.T, value string) {
 		require.NotEmpty(t, items)
 		require.NotContains(t, items, "")
 	}
-	if n, period, err := Rate(value); err == nil {
-		require.Positive(t, n)
-		require.Positive(t, period)
+	if count, period, err := Rate(value); err == nil {
+		require.True(t, strings.HasPrefix(value, count+"/"))
+		readAsNumbers(t, count)
+		readAsNumbers(t, period)
 	}
+	readAsNumbers(t, value)
+	require.Equal(t, Compact(value), Compact(Compact(value)))
 	if name, args, ok := Call(value); ok {
 		require.True(t, strings.HasPrefix(value, name+"("))
 		require.Contains(t, value, args)
 	}
 	if _, err := Percent(value); err == nil {
 		require.True(t, strings.HasSuffix(value, "%"))
+	}
+}
+
+// readAsNumbers holds that what Go can read keeps its meaning, and that nothing overflows.
+func readAsNumbers(t *testing.T, value string) {
+	n, err := Int(value)
+	if plain, plainErr := strconv.ParseInt(value, 10, 32); plainErr == nil && plain != math.MinInt32 {
+		require.NoError(t, err)
+		require.EqualValues(t, plain, n)
+	}
+	if d, err := Duration(value); err == nil && !strings.HasPrefix(value, "-") {
+		require.GreaterOrEqual(t, d, time.Duration(0))
 	}
 }

@@ -73,7 +73,7 @@ func joinValues(kind Kind, text string) (_ string, prose bool) {
 			prose = true
 		case value != "":
 			word = key + "=" + value
-		case usage.flag:
+		case usage.Flag:
 			word = key
 		case len(rest) > 1:
 			rest = rest[1:]
@@ -106,7 +106,7 @@ func readsAsWords(kind Kind, text string, colon bool) bool {
 			return true
 		case valued && (known || colon && Closest(key, Keys(kind)) != ""):
 			settings++
-		case usage.flag:
+		case usage.Flag:
 			flags++
 		case !valued:
 			prose++

@@ -6,92 +6,49 @@ import (
 	"strings"
 )
 
-// A usage is how one word may be written.
-type usage struct {
-	key   string
-	flag  bool   // it may stand alone
-	value string // an example; empty if it takes none
-}
-
-func (u usage) example() string { return cmp.Or(u.value, "off") }
-
 type dictionary struct {
 	sample   string
-	words    []usage
+	words    []Usage
 	synonyms map[string]string // what other libraries call our words
 }
 
 var vocabulary = map[Kind]dictionary{
 	Retry: {
 		sample: "max=3",
-		words: []usage{
-			{key: "default", flag: true},
-			{key: "off", flag: true},
-			{key: "for", value: "Get*,Put"},
-			{key: "max", value: "3"},
-			{key: "backoff", value: "geometric(100ms,2)"},
-			{key: "cap", value: "5s"},
-			{key: "jitter", value: "50%"},
-			{key: "on", value: "io,5xx"},
-			{key: "except", value: "501"},
-			{key: "inspect", value: "checkReply"},
-			{key: "timeout", value: "2s"},
-			{key: "total-timeout", value: "10s"},
-			{key: "max-retry-after", value: "30s"},
-			{key: "idempotency-key", flag: true},
-			{key: "replay", flag: true},
-			{key: "budget", value: "10%"},
-			{key: "breaker", value: "5/30s"},
-			{key: "async", flag: true},
-			{key: "wrapper", value: "limited"},
-			{key: "durable", flag: true, value: "send-v1"},
-		},
+		words:  retryWords,
 		synonyms: map[string]string{
 			"attempts": "max", "retries": "max", "times": "max", "count": "max",
 			"delay": "backoff", "interval": "backoff", "exponential": "backoff=geometric(100ms,2)",
-			"deadline": "total-timeout", "idempotent": "idempotency-key",
+			"deadline": "total-timeout", "poll": "until", "failover": "pool", "recover": "fallback",
 		},
 	},
 	Freq: {
 		sample: "limit=10/1s",
-		words: []usage{
-			{key: "off", flag: true, value: "app"},
-			{key: "for", value: "Get*,Put"},
-			{key: "limit", value: "10/1s"},
-			{key: "smooth", flag: true},
-			{key: "burst", value: "5"},
-			{key: "ban", value: "2s"},
-			{key: "extend", flag: true},
-			{key: "mode", value: "cluster"},
-			{key: "key", value: "req.From"},
-			{key: "cost", value: "len(ids)"},
-			{key: "wait", flag: true, value: "2s"},
-			{key: "pushback", flag: true, value: "1m"},
-			{key: "outage", value: "refuse"},
-			{key: "inflight", value: "8"},
-			{key: "name", value: "app"},
-		},
+		words:  freqWords,
 		synonyms: map[string]string{
 			"rate": "limit", "threshold": "limit", "qps": "limit", "period": "limit=10/1s",
-			"type": "mode", "concurrency": "inflight", "weight": "cost",
+			"type": "mode", "concurrency": "inflight", "weight": "cost", "adaptive": "quota=auto",
 		},
 	},
 }
 
-func (d dictionary) find(key string) (usage, bool) {
+func (d dictionary) find(key string) (Usage, bool) {
 	for _, u := range d.words {
-		if u.key == key {
+		if u.Key == key {
 			return u, true
 		}
 	}
-	return usage{}, false
+	return Usage{}, false
 }
 
-// Keys lists the words of a kind of directive.
+// Usages lists the words of a kind of directive.
+func Usages(kind Kind) []Usage { return vocabulary[kind].words }
+
+// Keys lists the keys of those words.
 func Keys(kind Kind) []string {
 	var keys []string
-	for _, u := range vocabulary[kind].words {
-		keys = append(keys, u.key)
+	for _, u := range Usages(kind) {
+		keys = append(keys, u.Key)
 	}
 	return keys
 }

@@ -19,7 +19,7 @@ func File(header string, file *model.File) ([]byte, error) {
 	decls := []jen.Code{
 		comment("If this does not compile, the retrygen runtime does not match the retrygen that wrote this file. " +
 			"Use one version of both, and run go generate.").
-			Const().Id("_").Op("=").Add(top.qual(model.WrapPath, "SupportsVersion1")),
+			Const().Id("_").Op("=").Add(top.qual(model.WrapPath, "SupportsVersion2")),
 	}
 	for _, w := range file.Wrappers {
 		decls = append(decls, newWrapper(top, w).declarations()...)
@@ -88,7 +88,7 @@ func (w *wrapper) declarations() []jen.Code {
 	if !w.Pointer {
 		decls = append(decls, w.assertion())
 	}
-	decls = append(decls, w.constructor())
+	decls = append(decls, w.constructors()...)
 	for _, m := range w.Methods {
 		decls = append(decls, w.method(m))
 		if m.Async {
@@ -98,6 +98,9 @@ func (w *wrapper) declarations() []jen.Code {
 			decls = append(decls, w.resultStruct(m))
 		}
 	}
+	if w.ForwardsIdle {
+		decls = append(decls, w.closeIdleConnections())
+	}
 	if w.Queue != nil {
 		decls = append(decls, w.queueDeclarations()...)
 	}
@@ -105,7 +108,7 @@ func (w *wrapper) declarations() []jen.Code {
 }
 
 func (w *wrapper) structType() jen.Code {
-	fields := []jen.Code{jen.Id(w.next).Add(w.nextType(w.top))}
+	fields := []jen.Code{jen.Id(w.next).Add(w.fieldType(w.top))}
 	for _, m := range w.Methods {
 		if m.Wrapped() {
 			fields = append(fields, jen.Id(w.fields[m]).Op("*").Add(w.top.qual(model.WrapPath, "Method")).Types(w.result(w.top, m)))

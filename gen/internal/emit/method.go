@@ -2,7 +2,6 @@ package emit
 
 import (
 	"cmp"
-	"go/token"
 	"go/types"
 	"slices"
 
@@ -53,23 +52,43 @@ func (c *call) signature() (params []jen.Code) {
 	return params
 }
 
-// invoke calls the wrapped value, which wrapper holds, with args.
-func (c *call) invoke(wrapper jen.Code, args []jen.Code) *jen.Statement {
+// invoke calls the method on a wrapped value.
+func (c *call) invoke(next *jen.Statement, args []jen.Code) *jen.Statement {
 	if last := len(args) - 1; c.Variadic {
 		args = append(args[:last:last], jen.Add(args[last]).Op("..."))
 	}
-	return jen.Add(wrapper).Dot(c.w.next).Dot(c.Name).Call(args...)
+	return next.Dot(c.Name).Call(args...)
 }
 
-// argsWith returns the parameters, with ctx in place of the call's context.
-func (c *call) argsWith(ctx jen.Code) []jen.Code {
-	args := append([]jen.Code(nil), c.params...)
-	if c.Context >= 0 {
-		args[c.Context] = ctx
-	} else if c.Request >= 0 {
-		args[c.Request] = c.qual(model.WrapPath, "Request").Call(ctx, args[c.Request])
+// send is what one attempt does: it calls the wrapped value, which wrapper holds, with
+// the attempt's context. The runtime sees each request on the way.
+func (c *call) send(wrapper jen.Code, params []jen.Code) jen.Code {
+	args := slices.Clone(params)
+	for i, p := range c.Params {
+		if i == c.Context {
+			args[i] = c.ctx
+		} else if p.Request {
+			args[i] = c.qual(model.WrapPath, "Request").Call(c.ctx, args[i])
+		}
 	}
-	return args
+	return c.invoke(c.w.member(jen.Add(wrapper).Dot(c.w.next), c.ctx), args)
+}
+
+// fallback is the function literal that calls a fallback, with the parameters and then the error.
+func (c *call) fallback(wrapper jen.Code, fallback *model.Fallback, moreParams ...jen.Code) jen.Code {
+	cause := c.shared("cause", "callErr")
+	args := append(slices.Clone(c.params), cause)
+	ctx := jen.Code(jen.Id("_"))
+	if c.Context >= 0 {
+		ctx, args[c.Context] = c.ctx, c.ctx
+	}
+	var fn *jen.Statement
+	if fallback.IsMethod {
+		fn = c.w.firstMember(wrapper).Dot(fallback.Func.Name())
+	} else {
+		fn = c.object(fallback.Func)
+	}
+	return c.closure(fn.Call(args...), slices.Concat([]jen.Code{jen.Add(ctx, c.context())}, moreParams, []jen.Code{jen.Add(cause).Error()})...)
 }
 
 // callerContext is the context that the call came with.
@@ -100,8 +119,7 @@ func (w *wrapper) method(m *model.Method) jen.Code {
 	if !m.Wrapped() {
 		return decl.Block(c.passThrough(receiver, results != nil))
 	}
-	setup, method, args := c.run(receiver)
-	run := jen.Add(method).Dot("Call").Call(args...)
+	setup, run := c.run(receiver, false)
 	if len(m.Results) == 1 {
 		return decl.Block(append(setup, jen.Return(run))...)
 	}
@@ -114,32 +132,65 @@ func (w *wrapper) method(m *model.Method) jen.Code {
 }
 
 func (c *call) passThrough(receiver jen.Code, returns bool) jen.Code {
-	args := c.params
-	if c.HasContext() {
-		args = c.argsWith(c.qual(model.WrapPath, "Pass").Call(c.callerContext()))
+	args := slices.Clone(c.params)
+	if c.Context >= 0 {
+		args[c.Context] = c.qual(model.WrapPath, "Pass").Call(c.ctx)
+	} else if c.Request >= 0 {
+		args[c.Request] = c.qual(model.WrapPath, "Request").Call(c.qual(model.WrapPath, "Pass").Call(c.callerContext()), args[c.Request])
 	}
+	invocation := c.invoke(c.w.firstMember(receiver), args)
 	if returns {
-		return jen.Return(c.invoke(receiver, args))
+		return jen.Return(invocation)
 	}
-	return c.invoke(receiver, args)
+	return invocation
 }
 
 func (w *wrapper) asyncMethod(m *model.Method) jen.Code {
 	c := w.newCall(m)
 	defer c.close()
 	receiver := c.variable("w", "wrapper")
-	setup, method, args := c.run(receiver)
-	run := c.qual(model.WrapPath, "Go").Call(slices.Insert(args, 1, method)...)
+	setup, run := c.run(receiver, true)
 	return commentf("%s is [%s.%s] in a goroutine of its own. Leave the arguments alone until the future is done.", m.AsyncName(), w.Name, m.Name).
 		Func().Params(jen.Add(receiver).Op("*").Add(w.instance(w.top, w.Name))).Id(m.AsyncName()).Params(c.signature()...).
 		Op("*").Add(w.top.qual(model.RetryPath, "Future")).Types(w.result(w.top, m)).
 		Block(append(setup, jen.Return(run))...)
 }
 
-// run gives the parts of the one call into the runtime, and the statements that
-// must come first.
-func (c *call) run(receiver jen.Code) (setup []jen.Code, method jen.Code, args []jen.Code) {
-	target := jen.Add(receiver).Dot(c.w.fields[c.Method])
+// run gives the one call into the runtime, and the statements that must come first.
+func (c *call) run(receiver jen.Code, async bool) (setup []jen.Code, run jen.Code) {
+	method := jen.Add(receiver).Dot(c.w.fields[c.Method])
+	setup, charges := c.charges(slices.Concat(c.Charges, c.Keys))
+	var (
+		entry string
+		args  []jen.Code
+	)
+	if c.Hedged {
+		var declaration jen.Code
+		declaration, args = c.hedged(receiver)
+		entry, setup = "Hedge", append(setup, declaration)
+	} else {
+		c.watchStreams(method)
+		args = []jen.Code{c.attempt(c.send(receiver, c.params))}
+	}
+	switch {
+	case c.Fallback != nil:
+		entry, args = cmp.Or(entry, "Or"), append(args, c.fallback(receiver, c.Fallback))
+	case c.Hedged:
+		args = append(args, jen.Nil())
+	}
+	args = append(args, charges...)
+
+	// A method cannot have type parameters, so Hedge, like the Go forms, is a function.
+	if async {
+		entry = "Go" + entry
+	} else if !c.Hedged {
+		return setup, method.Dot("Call" + entry).Call(slices.Insert(args, 0, c.callerContext())...)
+	}
+	return setup, c.qual(model.WrapPath, entry).Call(slices.Insert(args, 0, c.callerContext(), jen.Code(method))...)
+}
+
+// watchStreams has method look after the parameters that an attempt may use up.
+func (c *call) watchStreams(method *jen.Statement) {
 	var streams []jen.Code
 	for i, p := range c.Params {
 		if p.Stream {
@@ -147,25 +198,43 @@ func (c *call) run(receiver jen.Code) (setup []jen.Code, method jen.Code, args [
 		}
 	}
 	if streams != nil {
-		target.Dot("Streams").Custom(jen.Options{Open: "(", Close: ")", Separator: ",", Multi: len(streams) > 1}, streams...)
+		method.Dot("Streams").Custom(jen.Options{Open: "(", Close: ")", Separator: ",", Multi: len(streams) > 1}, streams...)
 	}
-	setup, charges := c.charges(c.Charges)
-	attempt := c.attempt(c.invoke(receiver, c.argsWith(c.ctx)))
-	return setup, target, append([]jen.Code{c.callerContext(), attempt}, charges...)
 }
 
-// attempt is a function literal that gives the results of invocation as the
-// runtime wants them: one value and an error.
+// hedged packs the parameters into a struct, so that the runtime can give a second
+// attempt copies of them. It returns the struct's declaration, and its value and the
+// attempt as arguments.
+func (c *call) hedged(receiver jen.Code) (declaration jen.Code, args []jen.Code) {
+	packed, own := c.variable("arguments", "hedged"), c.variable("args", "own")
+	var fields, values []jen.Code
+	params := make([]jen.Code, len(c.Params))
+	for i, field := range argsFields(c.Method) {
+		if i != c.Context {
+			fields, values = append(fields, jen.Id(field).Add(c.typ(c.Params[i].Type))), append(values, c.params[i])
+			params[i] = jen.Add(own).Dot(field)
+		}
+	}
+	return jen.Type().Add(packed).Struct(fields...), []jen.Code{jen.Add(packed).Values(values...), c.attempt(c.send(receiver, params), jen.Add(own, packed))}
+}
+
+// attempt is the function literal for one attempt, which takes its context first.
 func (c *call) attempt(invocation jen.Code, moreParams ...jen.Code) jen.Code {
 	ctx := jen.Add(c.ctx, c.context())
 	switch {
-	case c.HasContext():
+	case c.HasContext() || c.w.Pool != nil:
 	case moreParams == nil:
 		ctx = c.context()
 	default:
 		ctx = jen.Id("_").Add(c.context())
 	}
-	fn := jen.Func().Params(append([]jen.Code{ctx}, moreParams...)...)
+	return c.closure(invocation, append([]jen.Code{ctx}, moreParams...)...)
+}
+
+// closure is a function literal that gives the results of invocation as the runtime
+// wants them: one value and an error.
+func (c *call) closure(invocation jen.Code, params ...jen.Code) jen.Code {
+	fn := jen.Func().Params(params...)
 	result := c.w.result(c.scope, c.Method)
 	switch len(c.Results) {
 	case 0:
@@ -187,50 +256,4 @@ func (c *call) unpacked() (fields []jen.Code) {
 		fields = append(fields, jen.Add(c.res()).Dot(name))
 	}
 	return fields
-}
-
-// result is the runtime's T for a method.
-func (w *wrapper) result(s *scope, m *model.Method) jen.Code {
-	switch len(m.Results) {
-	case 0:
-		return jen.Struct()
-	case 1:
-		return s.typ(m.Results[0].Type())
-	}
-	return w.instance(s, m.ResultStruct)
-}
-
-func (w *wrapper) resultStruct(m *model.Method) jen.Code {
-	var fields []jen.Code
-	for i, name := range resultFields(m) {
-		fields = append(fields, jen.Id(name).Add(w.top.typ(m.Results[i].Type())))
-	}
-	return commentf("%s holds the results of %s.", m.ResultStruct, m.Name).Type().Add(w.generic(m.ResultStruct)).Struct(fields...)
-}
-
-// resultFields names each result as the source does, or else after its type.
-func resultFields(m *model.Method) (fields []string) {
-	names := fieldNames{}
-	for _, result := range m.Results {
-		name := result.Name()
-		if name == "_" || !token.IsIdentifier(name) {
-			name = cmp.Or(noun(result.Type()), "Value")
-		}
-		fields = append(fields, names.addExported(name))
-	}
-	return fields
-}
-
-func noun(t types.Type) string {
-	switch t := t.(type) {
-	case *types.Pointer:
-		return noun(t.Elem())
-	case *types.Slice:
-		if element := noun(t.Elem()); element != "" {
-			return element + "List"
-		}
-	case interface{ Obj() *types.TypeName }:
-		return t.Obj().Name()
-	}
-	return ""
 }

@@ -70,9 +70,13 @@ func (q *queue) constructor() jen.Code {
 		for _, field := range argsFields(m) {
 			c.params = append(c.params, jen.Add(args).Dot(field))
 		}
-		attempt := c.attempt(c.invoke(client, c.argsWith(ctx)), stored)
-		fields = append(fields, keyed(q.handlers[m], s.qual(model.DurablePath, "NewHandler").Call(
-			jen.Lit(m.Durable.Name), jen.Add(client).Dot(q.fields[m]), jen.Line().Add(attempt), jen.Add(callbacks).Dot(m.Name))))
+		attempt := c.attempt(c.send(client, c.params), stored)
+		handler := s.qual(model.DurablePath, "NewHandler").Call(
+			jen.Lit(m.Durable.Name), jen.Add(client).Dot(q.fields[m]), jen.Line().Add(attempt), jen.Add(callbacks).Dot(m.Name))
+		if fallback := m.Durable.Fallback; fallback != nil {
+			handler.Dot("WithFallback").Call(jen.Line().Add(c.fallback(client, fallback, stored)))
+		}
+		fields = append(fields, keyed(q.handlers[m], handler))
 		handlers = append(handlers, jen.Add(queue).Dot(q.handlers[m]))
 	}
 	return commentf("%s has runner make queued calls through client, those that an earlier process left too.", q.Queue.Constructor).
@@ -106,11 +110,11 @@ func (q *queue) method(m *model.Method) jen.Code {
 			values = append(values, keyed(field, c.params[i]))
 		}
 	}
-	setup, charges := c.charges(c.Charges)
+	setup, charges := c.charges(slices.Concat(m.Charges, m.Durable.Keys))
 	args := append([]jen.Code{c.ctx, q.instance(c.scope, m.Durable.Args).Values(values...)}, charges...)
 
 	intro := fmt.Sprintf("%s queues a call of [%s.%[1]s], which is stored by the time it returns.", m.Name, q.Name)
-	return comment(append([]string{intro}, m.Durable.Policy.Describe("The call")...)...).
+	return comment(append([]string{intro}, m.DescribePolicy("The call", m.Durable.Policy)...)...).
 		Func().Params(jen.Add(receiver).Op("*").Add(q.instance(q.top, q.Queue.Name))).Id(m.Name).Params(params...).
 		Params(q.top.qual(model.DurablePath, "ID"), jen.Error()).
 		Block(append(setup, jen.Return(jen.Add(receiver).Dot(q.handlers[m]).Dot("Enqueue").Call(args...)))...)
@@ -131,7 +135,7 @@ func argsFields(m *model.Method) []string {
 	names, fields := fieldNames{}, make([]string, len(m.Params))
 	for i, p := range m.Params {
 		if i != m.Context {
-			fields[i] = names.addExported(p.Name)
+			fields[i] = names.addExported(p.Label)
 		}
 	}
 	return fields

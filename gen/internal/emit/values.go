@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"fmt"
+	"go/types"
 	"slices"
 	"strconv"
 	"time"
@@ -8,7 +10,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/retrygen/retrygen/gen/internal/model"
-	"github.com/retrygen/retrygen/runtime/freq"
+	"github.com/retrygen/retrygen/runtime/retry"
 )
 
 // literal keeps a lone field on the line.
@@ -19,144 +21,109 @@ func literal(fields []jen.Code) jen.Code {
 	return lines(fields...)
 }
 
-// policy is a *retry.Policy. Its variables are named after owner if need be.
+// keyedFields spells the fields of a struct literal. Variables for what they share with
+// other methods are named after owner if need be.
+func (c *constructor) keyedFields(owner string, fields []model.Field) (codes []jen.Code) {
+	for _, f := range fields {
+		if f.Code != nil {
+			codes = append(codes, keyed(f.Name, c.value(owner, f.Code)))
+		}
+	}
+	return codes
+}
+
+// policy is the braces of a retry.Policy or a retry.Schedule. It always states Max, as
+// the default of a directive is not the zero value.
 func (c *constructor) policy(owner string, p *model.Policy) jen.Code {
-	words := p.Words
-	if !slices.Contains(words, "max") {
-		words = append([]string{"max"}, words...)
-	}
-	var fields []jen.Code
-	for _, word := range words {
-		fields = append(fields, keyed(c.policyField(owner, p, word)))
-	}
-	return jen.Op("&").Add(c.qual(model.RetryPath, "Policy"), literal(fields))
-}
-
-func (c *constructor) policyField(owner string, p *model.Policy, word string) (name string, value jen.Code) {
-	switch v := p.Values; word {
-	case "max":
-		return "Max", jen.Lit(v.Max)
-	case "backoff":
-		return "Backoff", c.backoff(p.Backoff)
-	case "cap":
-		return "Cap", c.duration(v.Cap)
-	case "jitter":
-		return "Jitter", number(v.Jitter)
-	case "on":
-		return "On", c.conditions(p.On)
-	case "except":
-		return "Except", c.conditions(p.Except)
-	case "timeout":
-		return "Timeout", c.duration(v.Timeout)
-	case "total-timeout":
-		return "TotalTimeout", c.duration(v.TotalTimeout)
-	case "max-retry-after":
-		return "MaxRetryAfter", c.duration(v.MaxRetryAfter)
-	case "idempotency-key":
-		return "IdempotencyKey", jen.Lit(v.IdempotencyKey)
-	case "replay":
-		return "Replay", jen.Lit(v.Replay)
-	case "budget":
-		if v.Budget == nil {
-			return "Budget", jen.Nil()
+	fields := c.keyedFields(owner, p.Fields())
+	if p.Find("max") == nil {
+		maxField := keyed("Max", jen.Lit(retry.DefaultMax))
+		if p.Find("when") != nil {
+			fields = slices.Insert(fields, 1, maxField)
+		} else {
+			fields = slices.Insert(fields, 0, maxField)
 		}
-		return "Budget", c.use(c.budgets[v.Budget], "budget", owner+"Budget", func() jen.Code {
-			return jen.Op("&").Add(c.qual(model.RetryPath, "Budget")).Values(keyed("Share", number(v.Budget.Share)))
-		})
-	case "breaker":
-		if v.Breaker == nil {
-			return "Breaker", jen.Nil()
-		}
-		return "Breaker", c.use(c.breakers[v.Breaker], "breaker", owner+"Breaker", func() jen.Code {
-			return jen.Op("&").Add(c.qual(model.RetryPath, "Breaker")).
-				Values(keyed("Failures", jen.Lit(v.Breaker.Failures)), keyed("Cooldown", c.duration(v.Breaker.Cooldown)))
-		})
 	}
-	panic("emit: no field for the word " + word)
+	if len(p.Schedules) > 0 {
+		fields = append(fields, keyed("Schedules", c.schedules(owner, p)))
+	}
+	return literal(fields)
 }
 
-func (s *scope) backoff(b model.Backoff) jen.Code {
-	var args []jen.Code
-	switch {
-	case b.Cron != "":
-		return s.qual(model.CronPath, "New").Call(jen.Lit(b.Cron))
-	case b.Address:
-		return jen.Op("&").Add(s.object(b.Value))
-	case b.Func == "":
-		return s.object(b.Value)
-	case b.Value != nil:
-		args = append(args, s.object(b.Value))
+func (c *constructor) schedules(owner string, p *model.Policy) jen.Code {
+	var list []jen.Code
+	for _, schedule := range p.Schedules {
+		list = append(list, c.policy(owner, schedule))
 	}
-	for _, wait := range b.Waits {
-		args = append(args, s.duration(wait))
-	}
-	if b.Factor != 0 {
-		args = append(args, number(b.Factor))
-	}
-	return s.qual(model.RetryPath, b.Func).Call(args...)
-}
-
-func (s *scope) conditions(list []model.Condition) jen.Code {
 	if list == nil {
 		return jen.Nil()
 	}
-	var items []jen.Code
-	for _, condition := range list {
-		item := s.qual(model.RetryPath, condition.Name)
-		switch {
-		case condition.Pointer:
-			item.Types(jen.Op("*").Add(s.object(condition.Object))).Call()
-		case condition.Name == "As":
-			item.Types(s.object(condition.Object)).Call()
-		case condition.Object != nil:
-			item.Call(s.object(condition.Object))
-		case condition.Number != 0:
-			item.Call(jen.Lit(condition.Number))
-		}
-		items = append(items, item)
-	}
-	code := jen.Index().Add(s.qual(model.RetryPath, "Condition"))
-	if len(items) > 3 {
-		return code.Add(lines(items...))
-	}
-	return code.Values(items...)
+	return jen.Index().Add(c.qual(model.RetryPath, "Schedule"), literal(list))
 }
 
 // rule is the braces of a freq.Rule.
-func (s *scope) rule(r *model.Rule) jen.Code {
-	fields := []jen.Code{keyed("Name", jen.Lit(r.Name))}
-	add := func(set bool, name string, value func() jen.Code) {
-		if set {
-			fields = append(fields, keyed(name, value()))
-		}
-	}
-	count := func(name string, n int) { add(n != 0, name, func() jen.Code { return jen.Lit(n) }) }
-	flag := func(name string, on bool) { add(on, name, func() jen.Code { return jen.True() }) }
-	span := func(name string, d time.Duration) { add(d != 0, name, func() jen.Code { return s.duration(d) }) }
-
-	count("Limit", r.Limit)
-	span("Period", r.Period)
-	flag("Smooth", r.Smooth)
-	count("Burst", r.Burst)
-	count("Inflight", r.Inflight)
-	span("Ban", r.Ban)
-	flag("Extend", r.Extend)
-	add(r.Mode != freq.Standalone, "Mode", func() jen.Code { return s.qual(model.FreqPath, model.Title(r.Mode.String())) })
-	add(r.Outage != freq.Outage{}, "Outage", func() jen.Code { return s.outage(r) })
-	if r.Wait == freq.Forever {
-		fields = append(fields, keyed("Wait", s.qual(model.FreqPath, "Forever")))
-	} else {
-		span("Wait", r.Wait)
-	}
-	span("Pushback", r.Pushback)
-	return lines(fields...)
+func (c *constructor) rule(r *model.Rule) jen.Code {
+	return lines(append([]jen.Code{keyed("Name", jen.Lit(r.Name))}, c.keyedFields("", r.Fields())...)...)
 }
 
-func (s *scope) outage(r *model.Rule) jen.Code {
-	if r.OutageLimit > 0 {
-		return s.qual(model.FreqPath, "Local").Call(jen.Lit(r.OutageLimit), s.duration(r.OutagePeriod))
+func (c *constructor) values(owner string, list []model.Expr) (codes []jen.Code) {
+	for _, e := range list {
+		codes = append(codes, c.value(owner, e))
 	}
-	return s.qual(model.FreqPath, model.Title(r.Outage.String())).Call()
+	return codes
+}
+
+func (c *constructor) value(owner string, e model.Expr) jen.Code {
+	switch e := e.(type) {
+	case nil:
+		return jen.Nil()
+	case bool, int, string:
+		return jen.Lit(e)
+	case float64:
+		return jen.Id(strconv.FormatFloat(e, 'g', -1, 64))
+	case time.Duration:
+		return c.duration(e)
+	case types.Object:
+		return c.object(e)
+	case model.Name:
+		if e.Path == "" {
+			return c.id(e.Name)
+		}
+		return c.qual(e.Path, e.Name)
+	case model.Call:
+		return jen.Add(c.value(owner, e.Func)).Call(c.values(owner, e.Args)...)
+	case model.Instance:
+		arg := c.object(e.Type)
+		if e.Pointer {
+			arg = jen.Op("*").Add(arg)
+		}
+		return jen.Add(c.value(owner, e.Func)).Types(arg)
+	case model.Address:
+		return jen.Op("&").Add(c.object(e.Of))
+	case model.Conditions:
+		list := jen.Index().Add(c.qual(model.RetryPath, "Condition"))
+		if len(e) > 3 {
+			return list.Add(lines(c.values(owner, e)...))
+		}
+		return list.Values(c.values(owner, e)...)
+	case model.BeforeMethod:
+		ctx := c.shared("ctx", "ctx")
+		return jen.Func().Params(jen.Add(ctx, c.context()), jen.Id("_").Add(c.qual(model.RetryPath, "Attempt"))).Error().
+			Values(jen.Return(c.member(jen.Add(c.wrapped), ctx).Dot(string(e)).Call(ctx)))
+	case *model.State:
+		return c.state(owner, e)
+	}
+	panic(fmt.Sprintf("emit: no spelling for a %T", e))
+}
+
+func (c *constructor) state(owner string, s *model.State) jen.Code {
+	return c.use(c.states[s], model.Untitle(s.Type), owner+s.Type, func() jen.Code {
+		fresh := jen.Op("&").Add(c.qual(model.RetryPath, s.Type)).Values(c.keyedFields(owner, s.Fields)...)
+		if s.GroupID == "" {
+			return fresh
+		}
+		return c.qual(model.WrapPath, "Shared").Call(c.builder, jen.Lit(s.GroupID), fresh)
+	})
 }
 
 var units = []struct {
@@ -179,5 +146,3 @@ func (s *scope) duration(d time.Duration) jen.Code {
 	}
 	return jen.Lit(0)
 }
-
-func number(f float64) jen.Code { return jen.Id(strconv.FormatFloat(f, 'g', -1, 64)) }

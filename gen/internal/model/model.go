@@ -32,6 +32,7 @@ type Wrapper struct {
 	Name, Constructor string
 	Queue             *Queue // nil unless a method is durable
 	Pool              *Pool  // nil without the word pool
+	ForwardsIdle      bool   // it is an http.RoundTripper that needs a CloseIdleConnections
 	Methods           []*Method
 }
 
@@ -65,8 +66,9 @@ func (m *Method) AsyncName() string { return m.Name + "Async" }
 
 // A Param is a parameter. A variadic one has a slice type.
 type Param struct {
-	Name   string // "" if it has none, or is blank
-	Label  string // Name, or else one that suits the documentation
-	Type   types.Type
-	Stream bool // it may hold something that an attempt uses up
+	Name    string // "" if it has none, or is blank
+	Label   string // Name, or else one that suits the documentation
+	Type    types.Type
+	Request bool // it is an *http.Request
+	Stream  bool // it may hold something that an attempt uses up
 }

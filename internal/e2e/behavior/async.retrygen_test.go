@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // BackgroundWrapper adds retries and limits to another [Background]. Goroutines
 // may share it.
@@ -63,8 +63,7 @@ func NewBackgroundWrapper(next Background, opts ...wrap.Option) (*BackgroundWrap
 	})
 }
 
-// Reader is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 1s.
+// Reader is retried up to 2 times on a connect error or a throttle, waiting 1s.
 func (w *BackgroundWrapper) Reader(ctx context.Context, body io.Reader) error {
 	_, err := w.reader.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Reader(ctx, body)
@@ -80,8 +79,7 @@ func (w *BackgroundWrapper) ReaderAsync(ctx context.Context, body io.Reader) *re
 	})
 }
 
-// Spread is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 1s.
+// Spread is retried up to 2 times on a connect error or a throttle, waiting 1s.
 func (w *BackgroundWrapper) Spread(ctx context.Context, args ...any) error {
 	_, err := w.spread.Streams(wrap.Stream("args", &args)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Spread(ctx, args...)
@@ -97,8 +95,8 @@ func (w *BackgroundWrapper) SpreadAsync(ctx context.Context, args ...any) *retry
 	})
 }
 
-// Several is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 1s.
+// Several is retried up to 2 times on a connect error or a throttle, waiting
+// 1s.
 func (w *BackgroundWrapper) Several(ctx context.Context) (int, string, error) {
 	res, err := w.several.Call(ctx, func(ctx context.Context) (res BackgroundSeveralResult, err error) {
 		res.N, res.Text, err = w.next.Several(ctx)
@@ -122,8 +120,8 @@ type BackgroundSeveralResult struct {
 	Text string
 }
 
-// Lookup is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 1s. Its limit is 3 calls per 1h for each id.
+// Lookup is retried up to 2 times on a connect error or a throttle, waiting 1s.
+// Its limit is 3 calls per 1h for each id.
 func (w *BackgroundWrapper) Lookup(ctx context.Context, id string) (string, error) {
 	return w.lookup.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Lookup(ctx, id)
@@ -174,8 +172,8 @@ func NewOutboxWrapper(next Outbox, opts ...wrap.Option) (*OutboxWrapper, error) 
 	})
 }
 
-// Lookup is retried once on errBusy, waiting 1ms. Its limit is 4 calls per 1h
-// for each id.
+// Lookup is retried once on certain errors, waiting 1ms. Its limit is 4 calls
+// per 1h for each id.
 func (w *OutboxWrapper) Lookup(ctx context.Context, id string) (string, error) {
 	return w.lookup.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Lookup(ctx, id)
@@ -213,8 +211,8 @@ func NewOutboxQueue(client *OutboxWrapper, runner *durable.Runner, callbacks Out
 }
 
 // Lookup queues a call of [OutboxWrapper.Lookup], which is stored by the time
-// it returns. The call is retried up to 3 times on errBusy, waiting 1s, 2s and
-// 3s. It heeds a server's hint of up to 24h.
+// it returns. The call is retried up to 3 times on certain errors, waiting 1s,
+// 2s and 3s. It heeds a server's hint of up to 24h.
 func (q *OutboxQueue) Lookup(ctx context.Context, id string) (durable.ID, error) {
 	return q.lookup.Enqueue(ctx, OutboxLookupArgs{ID: id}, freq.Key(id))
 }

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // SchedulesWrapper adds retries and limits to another [Schedules]. Goroutines
 // may share it.
@@ -122,8 +122,8 @@ func NewSchedulesWrapper(next Schedules, opts ...wrap.Option) (*SchedulesWrapper
 	})
 }
 
-// Default is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Default is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *SchedulesWrapper) Default(ctx context.Context) error {
 	_, err := w.defaultMethod.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Default(ctx)
@@ -139,8 +139,9 @@ func (w *SchedulesWrapper) NoRetries(ctx context.Context) error {
 	return err
 }
 
-// DefaultTable is retried up to 10 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s.
+// DefaultTable is retried up to 10 times on a connect error or a throttle,
+// waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s. A throttle with no
+// hint means waiting at least 1s, 2s, 4s, 8s and so on, the last time 30s.
 func (w *SchedulesWrapper) DefaultTable(ctx context.Context) error {
 	_, err := w.defaultTable.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.DefaultTable(ctx)
@@ -148,8 +149,8 @@ func (w *SchedulesWrapper) DefaultTable(ctx context.Context) error {
 	return err
 }
 
-// Fixed is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 1.5s.
+// Fixed is retried up to 3 times on a connect error or a throttle, waiting
+// 1.5s.
 func (w *SchedulesWrapper) Fixed(ctx context.Context) error {
 	_, err := w.fixed.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Fixed(ctx)
@@ -157,8 +158,8 @@ func (w *SchedulesWrapper) Fixed(ctx context.Context) error {
 	return err
 }
 
-// Table is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 1.5ms, 1h30m and 1h30m.
+// Table is retried up to 4 times on a connect error or a throttle, waiting 0s,
+// 1.5ms, 1h30m and 1h30m.
 func (w *SchedulesWrapper) Table(ctx context.Context) error {
 	_, err := w.table.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Table(ctx)
@@ -166,8 +167,8 @@ func (w *SchedulesWrapper) Table(ctx context.Context) error {
 	return err
 }
 
-// Arithmetic is retried up to 3 times on a connect error, 502 or a server's
-// wait hint, waiting 1s, 1.25s and 1.5s.
+// Arithmetic is retried up to 3 times on a connect error or a throttle, waiting
+// 1s, 1.25s and 1.5s.
 func (w *SchedulesWrapper) Arithmetic(ctx context.Context) error {
 	_, err := w.arithmetic.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Arithmetic(ctx)
@@ -175,8 +176,8 @@ func (w *SchedulesWrapper) Arithmetic(ctx context.Context) error {
 	return err
 }
 
-// Geometric is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting 100ms, 250ms, 625ms and 1.562s.
+// Geometric is retried up to 4 times on a connect error or a throttle, waiting
+// 100ms, 250ms, 625ms and 1.562s.
 func (w *SchedulesWrapper) Geometric(ctx context.Context) error {
 	_, err := w.geometric.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Geometric(ctx)
@@ -184,8 +185,8 @@ func (w *SchedulesWrapper) Geometric(ctx context.Context) error {
 	return err
 }
 
-// Cron is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting for the next firing of "13,37,58 * * * * ?".
+// Cron is retried up to 4 times on a connect error or a throttle, waiting for
+// the next firing of "13,37,58 * * * * ?".
 func (w *SchedulesWrapper) Cron(ctx context.Context) error {
 	_, err := w.cron.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Cron(ctx)
@@ -193,8 +194,8 @@ func (w *SchedulesWrapper) Cron(ctx context.Context) error {
 	return err
 }
 
-// CronInZone is retried up to 2 times on a connect error, 502 or a server's
-// wait hint, waiting for the next firing of "TZ=Asia/Tokyo 0 10 * * *".
+// CronInZone is retried up to 2 times on a connect error or a throttle, waiting
+// for the next firing of "TZ=Asia/Tokyo 0 10 * * *".
 func (w *SchedulesWrapper) CronInZone(ctx context.Context) error {
 	_, err := w.cronInZone.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.CronInZone(ctx)
@@ -202,8 +203,8 @@ func (w *SchedulesWrapper) CronInZone(ctx context.Context) error {
 	return err
 }
 
-// Custom is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting as asLongAgain says.
+// Custom is retried up to 3 times on a connect error or a throttle, waiting as
+// a custom backoff says.
 func (w *SchedulesWrapper) Custom(ctx context.Context) error {
 	_, err := w.custom.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Custom(ctx)
@@ -211,8 +212,8 @@ func (w *SchedulesWrapper) Custom(ctx context.Context) error {
 	return err
 }
 
-// Capped is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting 1s, 2s, 3s and 3s.
+// Capped is retried up to 4 times on a connect error or a throttle, waiting 1s,
+// 2s, 3s and 3s.
 func (w *SchedulesWrapper) Capped(ctx context.Context) error {
 	_, err := w.capped.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Capped(ctx)
@@ -220,8 +221,8 @@ func (w *SchedulesWrapper) Capped(ctx context.Context) error {
 	return err
 }
 
-// Jittered is retried up to 128 times on a connect error, 502 or a server's
-// wait hint, waiting 8s. Jitter cuts each wait by up to 25%.
+// Jittered is retried up to 128 times on a connect error or a throttle, waiting
+// 8s. Jitter cuts each wait by up to 25%.
 func (w *SchedulesWrapper) Jittered(ctx context.Context) error {
 	_, err := w.jittered.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Jittered(ctx)

@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // KeysWrapper adds retries and limits to another [Keys]. Goroutines may share
 // it.
@@ -185,7 +185,7 @@ func (w *KeysWrapper) KeyPointer(req message) error {
 	return err
 }
 
-// KeyContext is not retried. Its limit is 1 call per 1h for each tenantOf,id.
+// KeyContext is not retried. Its limit is 1 call per 1h for each key.
 func (w *KeysWrapper) KeyContext(ctx context.Context, id string) error {
 	_, err := w.keyContext.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.KeyContext(ctx, id)
@@ -193,8 +193,7 @@ func (w *KeysWrapper) KeyContext(ctx context.Context, id string) error {
 	return err
 }
 
-// KeyRequest is not retried. Its limit is 1 call per 1h for each
-// tenantOf,req.URL.Path.
+// KeyRequest is not retried. Its limit is 1 call per 1h for each key.
 func (w *KeysWrapper) KeyRequest(req *http.Request) error {
 	var charge freq.Charge
 	switch {

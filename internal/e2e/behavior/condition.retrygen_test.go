@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ConditionsWrapper adds retries and limits to another [Conditions]. Goroutines
 // may share it.
@@ -152,8 +152,8 @@ func NewConditionsWrapper(next Conditions, opts ...wrap.Option) (*ConditionsWrap
 	})
 }
 
-// OnNothingSaid is retried once on a connect error, 502 or a server's wait
-// hint, with no wait.
+// OnNothingSaid is retried once on a connect error or a throttle, with no wait.
+// A throttle with no hint means waiting at least 1s.
 func (w *ConditionsWrapper) OnNothingSaid(ctx context.Context) error {
 	_, err := w.onNothingSaid.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnNothingSaid(ctx)
@@ -161,8 +161,9 @@ func (w *ConditionsWrapper) OnNothingSaid(ctx context.Context) error {
 	return err
 }
 
-// OnStandardAndValue is retried once on a connect error, 502, a server's wait
-// hint or errBusy, with no wait.
+// OnStandardAndValue is retried once on a connect error, a throttle or certain
+// other errors, with no wait. A throttle with no hint means waiting at least
+// 1s.
 func (w *ConditionsWrapper) OnStandardAndValue(ctx context.Context) error {
 	_, err := w.onStandardAndValue.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnStandardAndValue(ctx)
@@ -202,7 +203,8 @@ func (w *ConditionsWrapper) OnHint(ctx context.Context) error {
 	return err
 }
 
-// OnStatuses is retried once on 429 or 5xx, with no wait.
+// OnStatuses is retried once on 429 or 5xx, with no wait. A throttle with no
+// hint means waiting at least 1s.
 func (w *ConditionsWrapper) OnStatuses(ctx context.Context) error {
 	_, err := w.onStatuses.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnStatuses(ctx)
@@ -211,6 +213,7 @@ func (w *ConditionsWrapper) OnStatuses(ctx context.Context) error {
 }
 
 // OnExcept is retried once on 4xx or 502 (but not on 429 or 5xx), with no wait.
+// A throttle with no hint means waiting at least 1s.
 func (w *ConditionsWrapper) OnExcept(ctx context.Context) error {
 	_, err := w.onExcept.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnExcept(ctx)
@@ -219,7 +222,8 @@ func (w *ConditionsWrapper) OnExcept(ctx context.Context) error {
 }
 
 // OnAny is retried once on any error (but not on a transport failure, 4xx, 5xx,
-// a server's wait hint or *quotaError), with no wait.
+// a server's wait hint or certain other errors), with no wait. A throttle with
+// no hint means waiting at least 1s.
 func (w *ConditionsWrapper) OnAny(ctx context.Context) error {
 	_, err := w.onAny.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnAny(ctx)
@@ -227,7 +231,7 @@ func (w *ConditionsWrapper) OnAny(ctx context.Context) error {
 	return err
 }
 
-// OnTypes is retried once on *quotaError or codeError, with no wait.
+// OnTypes is retried once on certain errors, with no wait.
 func (w *ConditionsWrapper) OnTypes(ctx context.Context) error {
 	_, err := w.onTypes.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnTypes(ctx)
@@ -253,7 +257,7 @@ func (w *ConditionsWrapper) OnByPath(ctx context.Context) error {
 	return err
 }
 
-// OnFunc is retried once on isBusy, with no wait.
+// OnFunc is retried once on certain errors, with no wait.
 func (w *ConditionsWrapper) OnFunc(ctx context.Context) error {
 	_, err := w.onFunc.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnFunc(ctx)
@@ -261,7 +265,7 @@ func (w *ConditionsWrapper) OnFunc(ctx context.Context) error {
 	return err
 }
 
-// OnAttemptFunc is retried once on isBadRequest, with no wait.
+// OnAttemptFunc is retried once on certain errors, with no wait.
 func (w *ConditionsWrapper) OnAttemptFunc(ctx context.Context) error {
 	_, err := w.onAttemptFunc.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OnAttemptFunc(ctx)

@@ -2,4 +2,4 @@
 // code. Each file holds annotated interfaces and the tests of their wrappers.
 package behavior
 
-//go:generate go tool retrygen . ./vendorsdk
+//go:generate go tool retrygen ./...

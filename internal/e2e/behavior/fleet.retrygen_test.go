@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // FleetWrapper adds retries and limits to another [Fleet]. Goroutines may share
 // it.
@@ -40,6 +40,7 @@ func NewFleetWrapper(next Fleet, opts ...wrap.Option) (*FleetWrapper, error) {
 				Name:   "github.com/retrygen/retrygen/internal/e2e/behavior.Fleet.Standalone:1h",
 				Limit:  2,
 				Period: time.Hour,
+				Mode:   freq.Standalone,
 			}},
 		}),
 		cluster: wrap.Define(b, wrap.Spec[struct{}]{
@@ -58,6 +59,7 @@ func NewFleetWrapper(next Fleet, opts ...wrap.Option) (*FleetWrapper, error) {
 				Limit:  2,
 				Period: time.Hour,
 				Mode:   freq.Hybrid,
+				Outage: freq.Whole(),
 			}},
 		}),
 		outageShare: wrap.Define(b, wrap.Spec[struct{}]{
@@ -110,7 +112,7 @@ func (w *FleetWrapper) Cluster(ctx context.Context) error {
 }
 
 // Hybrid is not retried. Its limit is 2 calls per 1h, counted here and then in
-// Redis.
+// Redis; without Redis, each process allows all of it.
 func (w *FleetWrapper) Hybrid(ctx context.Context) error {
 	_, err := w.hybrid.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Hybrid(ctx)

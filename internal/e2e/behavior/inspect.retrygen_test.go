@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // InspectedWrapper adds retries and limits to another [Inspected]. Goroutines
 // may share it.
@@ -67,32 +67,32 @@ func NewInspectedWrapper(next Inspected, opts ...wrap.Option) (*InspectedWrapper
 	})
 }
 
-// Concrete is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. Outcomes are judged by byReply.
+// Concrete is retried up to 2 times on a connect error or a throttle, waiting
+// 0s and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *InspectedWrapper) Concrete(ctx context.Context) (*reply, error) {
 	return w.concrete.Call(ctx, func(ctx context.Context) (*reply, error) {
 		return w.next.Concrete(ctx)
 	})
 }
 
-// Implementing is retried up to 2 times on a connect error, 502 or a server's
-// wait hint, waiting 0s and 5ms. Outcomes are judged by byInterface.
+// Implementing is retried up to 2 times on a connect error or a throttle,
+// waiting 0s and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *InspectedWrapper) Implementing(ctx context.Context) (*reply, error) {
 	return w.implementing.Call(ctx, func(ctx context.Context) (*reply, error) {
 		return w.next.Implementing(ctx)
 	})
 }
 
-// Generic is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. Outcomes are judged by byTypeParameter.
+// Generic is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *InspectedWrapper) Generic(ctx context.Context) (*reply, error) {
 	return w.generic.Call(ctx, func(ctx context.Context) (*reply, error) {
 		return w.next.Generic(ctx)
 	})
 }
 
-// FirstOfSeveral is retried up to 2 times on a connect error, 502 or a server's
-// wait hint, waiting 0s and 5ms. Outcomes are judged by byReply.
+// FirstOfSeveral is retried up to 2 times on a connect error or a throttle,
+// waiting 0s and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *InspectedWrapper) FirstOfSeveral(ctx context.Context) (*reply, int, error) {
 	res, err := w.firstOfSeveral.Call(ctx, func(ctx context.Context) (res inspectedFirstOfSeveralResult, err error) {
 		res.Reply, res.Value, err = w.next.FirstOfSeveral(ctx)
@@ -107,8 +107,8 @@ type inspectedFirstOfSeveralResult struct {
 	Value int
 }
 
-// ErrorOnly is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. Outcomes are judged by byError.
+// ErrorOnly is retried up to 2 times on a connect error or a throttle, waiting
+// 0s and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *InspectedWrapper) ErrorOnly(ctx context.Context) error {
 	_, err := w.errorOnly.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.ErrorOnly(ctx)

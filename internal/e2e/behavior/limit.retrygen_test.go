@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // PacesWrapper adds retries and limits to another [Paces]. Goroutines may share
 // it.
@@ -196,8 +196,9 @@ func (w *PacesWrapper) PushbackAWhile(ctx context.Context) error {
 	return err
 }
 
-// Inflight is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. Its limit is 2 calls at once.
+// Inflight is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Its limit is 2 calls at
+// once.
 func (w *PacesWrapper) Inflight(ctx context.Context) error {
 	_, err := w.inflight.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Inflight(ctx)
@@ -326,9 +327,10 @@ func (w *AllowancesWrapper) GetOwn(ctx context.Context) error {
 	return err
 }
 
-// Covered is retried up to 9 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s. The shared
-// limit "app" is 3 calls per 1h.
+// Covered is retried up to 9 times on a connect error or a throttle, waiting
+// 0s, 5ms, 10ms, 50ms and so on, the last time 5s. A throttle with no hint
+// means waiting at least 1s, 2s, 4s, 8s and so on, the last time 30s. The
+// shared limit "app" is 3 calls per 1h.
 func (w *AllowancesWrapper) Covered(ctx context.Context) error {
 	_, err := w.covered.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Covered(ctx)
@@ -462,9 +464,10 @@ func (w *ExtendedWrapper) GetOwn(ctx context.Context) error {
 	return err
 }
 
-// Covered is retried up to 9 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s. The shared
-// limit is 4 calls per 1h. The shared limit "app" is 3 calls per 1h.
+// Covered is retried up to 9 times on a connect error or a throttle, waiting
+// 0s, 5ms, 10ms, 50ms and so on, the last time 5s. A throttle with no hint
+// means waiting at least 1s, 2s, 4s, 8s and so on, the last time 30s. The
+// shared limit is 4 calls per 1h. The shared limit "app" is 3 calls per 1h.
 func (w *ExtendedWrapper) Covered(ctx context.Context) error {
 	_, err := w.covered.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Covered(ctx)

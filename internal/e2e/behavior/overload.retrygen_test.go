@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // BudgetsWrapper adds retries and limits to another [Budgets]. Goroutines may
 // share it.
@@ -61,8 +61,9 @@ func NewBudgetsWrapper(next Budgets, opts ...wrap.Option) (*BudgetsWrapper, erro
 	})
 }
 
-// Shared is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. Retries may add 20% to recent calls.
+// Shared is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Retries may add 20% to
+// recent calls.
 func (w *BudgetsWrapper) Shared(ctx context.Context) error {
 	_, err := w.shared.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Shared(ctx)
@@ -70,9 +71,9 @@ func (w *BudgetsWrapper) Shared(ctx context.Context) error {
 	return err
 }
 
-// AlsoShared is retried up to 5 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms, 50ms and 100ms. Retries may add 20% to
-// recent calls.
+// AlsoShared is retried up to 5 times on a connect error or a throttle, waiting
+// 0s, 5ms, 10ms, 50ms and 100ms. A throttle with no hint means waiting at least
+// 1s, 2s, 4s, 8s and 16s. Retries may add 20% to recent calls.
 func (w *BudgetsWrapper) AlsoShared(ctx context.Context) error {
 	_, err := w.alsoShared.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.AlsoShared(ctx)
@@ -80,8 +81,9 @@ func (w *BudgetsWrapper) AlsoShared(ctx context.Context) error {
 	return err
 }
 
-// Own is retried once on a connect error, 502 or a server's wait hint, with no
-// wait. Retries may add 20% to recent calls.
+// Own is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Retries may add 20% to
+// recent calls.
 func (w *BudgetsWrapper) Own(ctx context.Context) error {
 	_, err := w.own.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Own(ctx)
@@ -89,8 +91,8 @@ func (w *BudgetsWrapper) Own(ctx context.Context) error {
 	return err
 }
 
-// Unguarded is retried once on a connect error, 502 or a server's wait hint,
-// with no wait.
+// Unguarded is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *BudgetsWrapper) Unguarded(ctx context.Context) error {
 	_, err := w.unguarded.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Unguarded(ctx)

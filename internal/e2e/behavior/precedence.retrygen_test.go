@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // InnerWrapper adds retries and limits to another [Inner]. Goroutines may share
 // it.
@@ -64,8 +64,9 @@ func NewInnerWrapper(next Inner, opts ...wrap.Option) (*InnerWrapper, error) {
 	})
 }
 
-// InnerPlain is retried up to 3 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms and 10ms.
+// InnerPlain is retried up to 3 times on a connect error or a throttle, waiting
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s.
 func (w *InnerWrapper) InnerPlain(ctx context.Context) error {
 	_, err := w.innerPlain.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerPlain(ctx)
@@ -73,8 +74,8 @@ func (w *InnerWrapper) InnerPlain(ctx context.Context) error {
 	return err
 }
 
-// InnerFor is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 2s.
+// InnerFor is retried up to 3 times on a connect error or a throttle, waiting
+// 2s.
 func (w *InnerWrapper) InnerFor(ctx context.Context) error {
 	_, err := w.innerFor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerFor(ctx)
@@ -82,8 +83,9 @@ func (w *InnerWrapper) InnerFor(ctx context.Context) error {
 	return err
 }
 
-// InnerUnderFor is retried up to 3 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms and 10ms.
+// InnerUnderFor is retried up to 3 times on a connect error or a throttle,
+// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
+// 2s and 4s.
 func (w *InnerWrapper) InnerUnderFor(ctx context.Context) error {
 	_, err := w.innerUnderFor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerUnderFor(ctx)
@@ -91,8 +93,8 @@ func (w *InnerWrapper) InnerUnderFor(ctx context.Context) error {
 	return err
 }
 
-// InnerOwnUnderFor is retried once on a connect error, 502 or a server's wait
-// hint, with no wait.
+// InnerOwnUnderFor is retried once on a connect error or a throttle, with no
+// wait. A throttle with no hint means waiting at least 1s.
 func (w *InnerWrapper) InnerOwnUnderFor(ctx context.Context) error {
 	_, err := w.innerOwnUnderFor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerOwnUnderFor(ctx)
@@ -195,8 +197,8 @@ func NewLayersWrapper(next Layers, opts ...wrap.Option) (*LayersWrapper, error) 
 	})
 }
 
-// InnerPlain is retried up to 3 times on a connect error, 502 or a server's
-// wait hint, waiting 4s.
+// InnerPlain is retried up to 3 times on a connect error or a throttle, waiting
+// 4s.
 func (w *LayersWrapper) InnerPlain(ctx context.Context) error {
 	_, err := w.innerPlain.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerPlain(ctx)
@@ -204,8 +206,8 @@ func (w *LayersWrapper) InnerPlain(ctx context.Context) error {
 	return err
 }
 
-// InnerFor is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 2s.
+// InnerFor is retried up to 3 times on a connect error or a throttle, waiting
+// 2s.
 func (w *LayersWrapper) InnerFor(ctx context.Context) error {
 	_, err := w.innerFor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerFor(ctx)
@@ -213,8 +215,8 @@ func (w *LayersWrapper) InnerFor(ctx context.Context) error {
 	return err
 }
 
-// InnerUnderFor is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 4s.
+// InnerUnderFor is retried up to 4 times on a connect error or a throttle,
+// waiting 4s.
 func (w *LayersWrapper) InnerUnderFor(ctx context.Context) error {
 	_, err := w.innerUnderFor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerUnderFor(ctx)
@@ -222,8 +224,8 @@ func (w *LayersWrapper) InnerUnderFor(ctx context.Context) error {
 	return err
 }
 
-// InnerOwnUnderFor is retried once on a connect error, 502 or a server's wait
-// hint, waiting 4s.
+// InnerOwnUnderFor is retried once on a connect error or a throttle, waiting
+// 4s.
 func (w *LayersWrapper) InnerOwnUnderFor(ctx context.Context) error {
 	_, err := w.innerOwnUnderFor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.InnerOwnUnderFor(ctx)
@@ -231,8 +233,7 @@ func (w *LayersWrapper) InnerOwnUnderFor(ctx context.Context) error {
 	return err
 }
 
-// Plain is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 5s.
+// Plain is retried up to 2 times on a connect error or a throttle, waiting 5s.
 func (w *LayersWrapper) Plain(ctx context.Context) error {
 	_, err := w.plain.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Plain(ctx)
@@ -240,8 +241,8 @@ func (w *LayersWrapper) Plain(ctx context.Context) error {
 	return err
 }
 
-// GetEarlier is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 5s.
+// GetEarlier is retried up to 4 times on a connect error or a throttle, waiting
+// 5s.
 func (w *LayersWrapper) GetEarlier(ctx context.Context) error {
 	_, err := w.getEarlier.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.GetEarlier(ctx)
@@ -249,8 +250,7 @@ func (w *LayersWrapper) GetEarlier(ctx context.Context) error {
 	return err
 }
 
-// GetLater is retried once on a connect error, 502 or a server's wait hint,
-// waiting 3s.
+// GetLater is retried once on a connect error or a throttle, waiting 3s.
 func (w *LayersWrapper) GetLater(ctx context.Context) error {
 	_, err := w.getLater.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.GetLater(ctx)
@@ -258,8 +258,7 @@ func (w *LayersWrapper) GetLater(ctx context.Context) error {
 	return err
 }
 
-// GetOwn is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 1s.
+// GetOwn is retried up to 3 times on a connect error or a throttle, waiting 1s.
 func (w *LayersWrapper) GetOwn(ctx context.Context) error {
 	_, err := w.getOwn.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.GetOwn(ctx)
@@ -277,8 +276,8 @@ func (w *LayersWrapper) Hidden(ctx context.Context) error {
 	return w.next.Hidden(wrap.Pass(ctx))
 }
 
-// HiddenButOwn is retried up to 2 times on a connect error, 502 or a server's
-// wait hint, waiting 5s.
+// HiddenButOwn is retried up to 2 times on a connect error or a throttle,
+// waiting 5s.
 func (w *LayersWrapper) HiddenButOwn(ctx context.Context) error {
 	_, err := w.hiddenButOwn.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.HiddenButOwn(ctx)
@@ -308,8 +307,8 @@ func NewPartlyWrapper(next Partly, opts ...wrap.Option) (*PartlyWrapper, error) 
 	})
 }
 
-// Covered is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Covered is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *PartlyWrapper) Covered(ctx context.Context) error {
 	_, err := w.covered.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Covered(ctx)
@@ -370,9 +369,10 @@ func (w *ClearedWrapper) Bare(ctx context.Context) error {
 	return err
 }
 
-// Defaults is retried once on a connect error, 502 or a server's wait hint (but
-// not on 502), with no wait. Jitter cuts each wait by up to 90%. An attempt may
-// take 1s. The whole call may take 1s. It heeds a server's hint of up to 1ms. A
+// Defaults is retried once on a connect error, a throttle, 502 or a server's
+// wait hint (but not on 502), with no wait. A throttle with no hint means
+// waiting at least 1s. Jitter cuts each wait by up to 90%. An attempt may take
+// 1s. The whole call may take 1s. It heeds a server's hint of up to 1ms. A
 // call's attempts share an idempotency key.
 func (w *ClearedWrapper) Defaults(ctx context.Context) error {
 	_, err := w.defaults.Call(ctx, func(ctx context.Context) (struct{}, error) {

@@ -27,7 +27,7 @@ type Inner interface {
 //retry:for=Get*,*UnderFor max=4
 //retry:for=GetLater max=1 cap=3s
 //retry:for=Hidden* off
-//retry:max=9 backoff=fixed(10s)
+//retry:backoff=fixed(10s)
 //retry:max=2 cap=5s
 type Layers interface {
 	Inner

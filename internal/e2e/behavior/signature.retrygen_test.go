@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // SignaturesWrapper adds retries and limits to another [Signatures]. Goroutines
 // may share it.
@@ -69,8 +69,8 @@ func NewSignaturesWrapper(next Signatures, opts ...wrap.Option) (*SignaturesWrap
 	})
 }
 
-// Spread is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, with no wait. A call's attempts share an idempotency key.
+// Spread is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A call's attempts share an idempotency key.
 func (w *SignaturesWrapper) Spread(ctx context.Context, args ...any) error {
 	_, err := w.spread.Streams(wrap.Stream("args", &args)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Spread(ctx, args...)
@@ -78,8 +78,8 @@ func (w *SignaturesWrapper) Spread(ctx context.Context, args ...any) error {
 	return err
 }
 
-// Unnamed is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, with no wait. A call's attempts share an idempotency key.
+// Unnamed is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A call's attempts share an idempotency key.
 func (w *SignaturesWrapper) Unnamed(ctx context.Context, s string, s2 string) error {
 	_, err := w.unnamed.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Unnamed(ctx, s, s2)
@@ -87,8 +87,8 @@ func (w *SignaturesWrapper) Unnamed(ctx context.Context, s string, s2 string) er
 	return err
 }
 
-// Shadowing is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, with no wait. A call's attempts share an idempotency key.
+// Shadowing is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A call's attempts share an idempotency key.
 func (wrapper *SignaturesWrapper) Shadowing(contextArg context.Context, retry string, wrap string, w string, err string) error {
 	_, callErr := wrapper.shadowing.Call(contextArg, func(contextArg context.Context) (struct{}, error) {
 		return struct{}{}, wrapper.next.Shadowing(contextArg, retry, wrap, w, err)
@@ -96,8 +96,8 @@ func (wrapper *SignaturesWrapper) Shadowing(contextArg context.Context, retry st
 	return callErr
 }
 
-// Options is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, with no wait. A call's attempts share an idempotency key.
+// Options is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A call's attempts share an idempotency key.
 func (w *SignaturesWrapper) Options(ctx context.Context, opts ...func() string) error {
 	_, err := w.options.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Options(ctx, opts...)
@@ -105,8 +105,8 @@ func (w *SignaturesWrapper) Options(ctx context.Context, opts ...func() string) 
 	return err
 }
 
-// Several is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, with no wait. A call's attempts share an idempotency key.
+// Several is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, with no wait. A call's attempts share an idempotency key.
 func (w *SignaturesWrapper) Several(ctx context.Context) (int, string, error) {
 	res, err := w.several.Call(ctx, func(ctx context.Context) (res signaturesSeveralResult, err error) {
 		res.N, res.Text, err = w.next.Several(ctx)
@@ -121,8 +121,9 @@ type signaturesSeveralResult struct {
 	Text string
 }
 
-// ResponseSecond is retried up to 2 times on a connect error, 502 or a server's
-// wait hint, with no wait. A call's attempts share an idempotency key.
+// ResponseSecond is retried up to 2 times on a connect error, a throttle, 502
+// or a server's wait hint, with no wait. A call's attempts share an idempotency
+// key.
 func (w *SignaturesWrapper) ResponseSecond(ctx context.Context) (int, *http.Response, error) {
 	res, err := w.responseSecond.Call(ctx, func(ctx context.Context) (res signaturesResponseSecondResult, err error) {
 		res.Value, res.Response, err = w.next.ResponseSecond(ctx)
@@ -171,8 +172,8 @@ func NewRepoWrapper[K comparable, V any](next Repo[K, V], opts ...wrap.Option) (
 	})
 }
 
-// Load is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Load is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *RepoWrapper[K, V]) Load(ctx context.Context, key K) (V, bool, error) {
 	res, err := w.load.Streams(wrap.Stream("key", &key)).Call(ctx, func(ctx context.Context) (res RepoLoadResult[K, V], err error) {
 		res.V, res.Value, err = w.next.Load(ctx, key)
@@ -270,8 +271,8 @@ func NewStreamsWrapper(next Streams, opts ...wrap.Option) (*StreamsWrapper, erro
 	})
 }
 
-// Reader is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Reader is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Reader(ctx context.Context, body io.Reader) error {
 	_, err := w.reader.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Reader(ctx, body)
@@ -279,8 +280,9 @@ func (w *StreamsWrapper) Reader(ctx context.Context, body io.Reader) error {
 	return err
 }
 
-// Buffer is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. Its streams and callbacks may be used again.
+// Buffer is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Its streams and callbacks
+// may be used again.
 func (w *StreamsWrapper) Buffer(ctx context.Context, body *bytes.Buffer) error {
 	_, err := w.buffer.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Buffer(ctx, body)
@@ -288,8 +290,8 @@ func (w *StreamsWrapper) Buffer(ctx context.Context, body *bytes.Buffer) error {
 	return err
 }
 
-// Field is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Field is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Field(ctx context.Context, in *upload) error {
 	_, err := w.field.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Field(ctx, in)
@@ -297,8 +299,8 @@ func (w *StreamsWrapper) Field(ctx context.Context, in *upload) error {
 	return err
 }
 
-// Readers is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Readers is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Readers(ctx context.Context, parts ...io.Reader) error {
 	_, err := w.readers.Streams(wrap.Stream("parts", &parts)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Readers(ctx, parts...)
@@ -306,8 +308,8 @@ func (w *StreamsWrapper) Readers(ctx context.Context, parts ...io.Reader) error 
 	return err
 }
 
-// Any is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Any is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Any(ctx context.Context, body any) error {
 	_, err := w.any.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Any(ctx, body)
@@ -315,8 +317,8 @@ func (w *StreamsWrapper) Any(ctx context.Context, body any) error {
 	return err
 }
 
-// Writer is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Writer is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Writer(ctx context.Context, out io.Writer) error {
 	_, err := w.writer.Streams(wrap.Stream("out", &out)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Writer(ctx, out)
@@ -324,8 +326,8 @@ func (w *StreamsWrapper) Writer(ctx context.Context, out io.Writer) error {
 	return err
 }
 
-// Channel is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Channel is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Channel(ctx context.Context, in <-chan string) error {
 	_, err := w.channel.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Channel(ctx, in)
@@ -333,8 +335,8 @@ func (w *StreamsWrapper) Channel(ctx context.Context, in <-chan string) error {
 	return err
 }
 
-// Iterator is retried once on a connect error, 502 or a server's wait hint,
-// with no wait.
+// Iterator is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Iterator(ctx context.Context, in iter.Seq[string]) error {
 	_, err := w.iterator.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Iterator(ctx, in)
@@ -342,8 +344,8 @@ func (w *StreamsWrapper) Iterator(ctx context.Context, in iter.Seq[string]) erro
 	return err
 }
 
-// Callback is retried once on a connect error, 502 or a server's wait hint,
-// with no wait.
+// Callback is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *StreamsWrapper) Callback(ctx context.Context, each func() string) error {
 	_, err := w.callback.Streams(wrap.Stream("each", &each)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Callback(ctx, each)
@@ -351,8 +353,9 @@ func (w *StreamsWrapper) Callback(ctx context.Context, each func() string) error
 	return err
 }
 
-// Vouched is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. Its streams and callbacks may be used again.
+// Vouched is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Its streams and callbacks
+// may be used again.
 func (w *StreamsWrapper) Vouched(ctx context.Context, each func() string) error {
 	_, err := w.vouched.Streams(wrap.Stream("each", &each)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Vouched(ctx, each)

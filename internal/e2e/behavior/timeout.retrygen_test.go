@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // TimeoutsWrapper adds retries and limits to another [Timeouts]. Goroutines may
 // share it.
@@ -192,4 +192,9 @@ func (w *TimeoutsWrapper) Watch(ctx context.Context) (<-chan string, error) {
 	return w.watch.Call(ctx, func(ctx context.Context) (<-chan string, error) {
 		return w.next.Watch(ctx)
 	})
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *TimeoutsWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }

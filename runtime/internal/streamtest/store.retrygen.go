@@ -17,7 +17,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // StoreWrapper adds retries and limits to another [Store]. Goroutines may share
 // it.
@@ -167,6 +167,11 @@ func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) 
 	})
 }
 
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *TransportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
+}
+
 // DoerWrapper adds retries and limits to another [Doer]. Goroutines may share
 // it.
 type DoerWrapper struct {
@@ -264,10 +269,17 @@ func NewLimitedTransportWrapper(next LimitedTransport, opts ...wrap.Option) (*Li
 	})
 }
 
-// RoundTrip is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. An attempt may take 1s. The shared limit is 1 call per 1h.
+// RoundTrip is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. A request that is safe to
+// repeat, such as a GET, is also retried on a transport failure, 502, 503 or
+// 504. An attempt may take 1s. The shared limit is 1 call per 1h.
 func (w *LimitedTransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
 	})
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *LimitedTransportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }

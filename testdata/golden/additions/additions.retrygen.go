@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -76,9 +76,10 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 }
 
 // Send queues a call of [ClientWrapper.Send], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *ClientQueue) Send(ctx context.Context, text string) (durable.ID, error) {
 	return q.send2.Enqueue(ctx, ClientSendArgs{Text: text})
 }

@@ -5,7 +5,7 @@ import "context"
 
 type Request struct{ From string }
 
-//retry:max=3
+//retry:max=3 on=any
 type Client interface {
 	Plain(ctx context.Context, id string) (int, error)
 	Several(ctx context.Context, list ...int) (int, int, error)

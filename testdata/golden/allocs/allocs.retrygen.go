@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -30,7 +30,10 @@ var _ Client = (*ClientWrapper)(nil)
 // below, and report what happens; a wrong one is an error.
 func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) {
 	b := wrap.NewBuilder("allocs.Client", next, opts)
-	policy := &retry.Policy{Max: 3}
+	policy := &retry.Policy{
+		Max: 3,
+		On:  []retry.Condition{retry.Any},
+	}
 	return wrap.Finish(b, &ClientWrapper{
 		next: next,
 		plain: wrap.Define(b, wrap.Spec[int]{
@@ -53,16 +56,16 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Plain is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms.
+// Plain is retried up to 3 times on any error, waiting 0s, 5ms and 10ms. A
+// throttle with no hint means waiting at least 1s, 2s and 4s.
 func (w *ClientWrapper) Plain(ctx context.Context, id string) (int, error) {
 	return w.plain.Call(ctx, func(ctx context.Context) (int, error) {
 		return w.next.Plain(ctx, id)
 	})
 }
 
-// Several is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms.
+// Several is retried up to 3 times on any error, waiting 0s, 5ms and 10ms. A
+// throttle with no hint means waiting at least 1s, 2s and 4s.
 func (w *ClientWrapper) Several(ctx context.Context, list ...int) (int, int, error) {
 	res, err := w.several.Call(ctx, func(ctx context.Context) (res clientSeveralResult, err error) {
 		res.Value, res.Value2, err = w.next.Several(ctx, list...)
@@ -77,9 +80,9 @@ type clientSeveralResult struct {
 	Value2 int
 }
 
-// Keyed is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms. Its limit is 1000000 calls per 1s for each
-// req.From.
+// Keyed is retried up to 3 times on any error, waiting 0s, 5ms and 10ms. A
+// throttle with no hint means waiting at least 1s, 2s and 4s. Its limit is
+// 1000000 calls per 1s for each req.From.
 func (w *ClientWrapper) Keyed(ctx context.Context, req *Request) (int, error) {
 	charge := freq.Missing("req")
 	if req != nil {

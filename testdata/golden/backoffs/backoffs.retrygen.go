@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -120,8 +120,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Default is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Default is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Default() error {
 	_, err := w.defaultMethod.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Default()
@@ -137,8 +137,8 @@ func (w *ClientWrapper) Once() error {
 	return err
 }
 
-// Fixed is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, with no wait.
+// Fixed is retried up to 3 times on a connect error or a throttle, with no
+// wait.
 func (w *ClientWrapper) Fixed() error {
 	_, err := w.fixed.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Fixed()
@@ -146,8 +146,8 @@ func (w *ClientWrapper) Fixed() error {
 	return err
 }
 
-// Table is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 1.5s, 1m and 1m.
+// Table is retried up to 4 times on a connect error or a throttle, waiting 0s,
+// 1.5s, 1m and 1m.
 func (w *ClientWrapper) Table() error {
 	_, err := w.table.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Table()
@@ -155,9 +155,8 @@ func (w *ClientWrapper) Table() error {
 	return err
 }
 
-// Arithmetic is retried up to 3 times on a connect error, 502 or a server's
-// wait hint, waiting 100µs, 150µs and 200µs. Jitter cuts each wait by up to
-// 0.7%.
+// Arithmetic is retried up to 3 times on a connect error or a throttle, waiting
+// 100µs, 150µs and 200µs. Jitter cuts each wait by up to 0.7%.
 func (w *ClientWrapper) Arithmetic() error {
 	_, err := w.arithmetic.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Arithmetic()
@@ -165,9 +164,9 @@ func (w *ClientWrapper) Arithmetic() error {
 	return err
 }
 
-// Geometric is retried up to 128 times on a connect error, 502 or a server's
-// wait hint, waiting 1s, 1.5s, 2.25s, 3.375s and so on, the last time 2562047h.
-// It heeds a server's hint of up to 2m.
+// Geometric is retried up to 128 times on a connect error or a throttle,
+// waiting 1s, 1.5s, 2.25s, 3.375s and so on, the last time 2562047h. It heeds a
+// server's hint of up to 2m.
 func (w *ClientWrapper) Geometric() error {
 	_, err := w.geometric.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Geometric()
@@ -175,8 +174,8 @@ func (w *ClientWrapper) Geometric() error {
 	return err
 }
 
-// Cron is retried once on a connect error, 502 or a server's wait hint, waiting
-// for the next firing of "13,37,58 * * * * ?" but at most 10s.
+// Cron is retried once on a connect error or a throttle, waiting for the next
+// firing of "13,37,58 * * * * ?" but at most 10s.
 func (w *ClientWrapper) Cron() error {
 	_, err := w.cron.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Cron()
@@ -184,8 +183,8 @@ func (w *ClientWrapper) Cron() error {
 	return err
 }
 
-// Value is retried once on a connect error, 502 or a server's wait hint,
-// waiting as shared says.
+// Value is retried once on a connect error or a throttle, waiting as a custom
+// backoff says.
 func (w *ClientWrapper) Value() error {
 	_, err := w.value.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Value()
@@ -193,8 +192,8 @@ func (w *ClientWrapper) Value() error {
 	return err
 }
 
-// Pointer is retried once on a connect error, 502 or a server's wait hint,
-// waiting as byPointer says.
+// Pointer is retried once on a connect error or a throttle, waiting as a custom
+// backoff says.
 func (w *ClientWrapper) Pointer() error {
 	_, err := w.pointer.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Pointer()
@@ -202,8 +201,8 @@ func (w *ClientWrapper) Pointer() error {
 	return err
 }
 
-// Func is retried once on a connect error, 502 or a server's wait hint, waiting
-// as byMethod says.
+// Func is retried once on a connect error or a throttle, waiting as a custom
+// backoff says.
 func (w *ClientWrapper) Func() error {
 	_, err := w.funcMethod.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Func()

@@ -26,14 +26,3 @@ type Client interface {
 	//freq:limit=9/1s key=tenant
 	Ping() error
 }
-
-// Idle has rules that no method pays. Only the first names something that exists.
-//
-//freq:limit=9/1s key=id
-//freq:limit=9/2s key=missing
-//freq:limit=9/3s for=Get cost=len(missing)
-type Idle interface {
-	//freq:off
-	Get(ctx context.Context, id string) error
-	Name() string
-}

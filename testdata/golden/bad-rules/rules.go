@@ -7,7 +7,7 @@ type Client interface {
 	//freq:limit=0/1s
 	//freq:limit=10/0s
 	//freq:limit=10
-	//freq:limit=10/day
+	//freq:limit=10/year
 	//freq:ban=1s
 	//freq:limit=10/1s extend burst=2 outage=pass
 	//freq:limit=10/2s outage=local

@@ -16,7 +16,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // TransportWrapper adds retries and limits to another [Transport]. Goroutines
 // may share it.
@@ -56,10 +56,9 @@ func NewTransportWrapper(next Transport, opts ...wrap.Option) (*TransportWrapper
 	})
 }
 
-// RoundTrip is not retried. The shared limit is 1 call per 1s for each
-// route(req). The shared limit is 2 calls per 2s for each
-// req.Header.Get("X.Org, unit"),strings.ToLower(req.Header.Get(accountHeader)).
-// The shared limit is 3 calls per 3s for each net/url.PathEscape(req.URL.Path).
+// RoundTrip is not retried. The shared limit is 1 call per 1s for each key. The
+// shared limit is 2 calls per 2s for each key. The shared limit is 3 calls per
+// 3s for each net/url.PathEscape(req.URL.Path).
 func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) {
 	charge := freq.Missing("req")
 	if req != nil {
@@ -77,6 +76,11 @@ func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) 
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
 	}, freq.Key(route(req)), charge, charge2)
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *TransportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }
 
 // ModelWrapper adds retries and limits to another [Model]. Goroutines may share
@@ -99,7 +103,7 @@ func NewModelWrapper(next Model, opts ...wrap.Option) (*ModelWrapper, error) {
 			Name: "Complete",
 			Rules: []freq.Rule{
 				{
-					Name:   "github.com/retrygen/retrygen/testdata/golden/calls.Model.Complete:1s:key=tenant(ctx, true),first(body.Parts):cost=estimate(body,body.Meta.Scale,-1.5)",
+					Name:   "github.com/retrygen/retrygen/testdata/golden/calls.Model.Complete:1s:key=tenant(ctx,true),first(body.Parts):cost=estimate(body,body.Meta.Scale,-1.5)",
 					Limit:  100,
 					Period: time.Second,
 				},
@@ -114,6 +118,7 @@ func NewModelWrapper(next Model, opts ...wrap.Option) (*ModelWrapper, error) {
 					Period: 3 * time.Second,
 				},
 			},
+			Costed: true,
 		}),
 		move: wrap.Define(b, wrap.Spec[struct{}]{
 			Name: "Move",
@@ -127,10 +132,10 @@ func NewModelWrapper(next Model, opts ...wrap.Option) (*ModelWrapper, error) {
 	})
 }
 
-// Complete is not retried. Its limit is 100 permits per 1s for each tenant(ctx,
-// true),first(body.Parts); a call costs estimate(body,body.Meta.Scale,-1.5).
-// Its limit is 100 permits per 2s; a call costs max(flatRate,len(body.Prompt)).
-// Its limit is 100 permits per 3s; a call costs tokenizer.Count(route,"a").
+// Complete is not retried. Its limit is 100 permits per 1s for each key; a call
+// may cost more than one. Its limit is 100 permits per 2s; a call may cost more
+// than one. Its limit is 100 permits per 3s; a call costs
+// tokenizer.Count(route,"a").
 func (w *ModelWrapper) Complete(ctx context.Context, body *Body, route string) error {
 	var charge freq.Charge
 	switch {
@@ -184,7 +189,7 @@ func NewRenamedWrapper(next Renamed, opts ...wrap.Option) (*RenamedWrapper, erro
 			Name: "Complete",
 			Rules: []freq.Rule{
 				{
-					Name:   "github.com/retrygen/retrygen/testdata/golden/calls.Model.Complete:1s:key=tenant(ctx, true),first(body.Parts):cost=estimate(body,body.Meta.Scale,-1.5)",
+					Name:   "github.com/retrygen/retrygen/testdata/golden/calls.Model.Complete:1s:key=tenant(ctx,true),first(body.Parts):cost=estimate(body,body.Meta.Scale,-1.5)",
 					Limit:  100,
 					Period: time.Second,
 				},
@@ -199,6 +204,7 @@ func NewRenamedWrapper(next Renamed, opts ...wrap.Option) (*RenamedWrapper, erro
 					Period: 3 * time.Second,
 				},
 			},
+			Costed: true,
 		}),
 		move: wrap.Define(b, wrap.Spec[struct{}]{
 			Name:   "Move",
@@ -213,10 +219,10 @@ func NewRenamedWrapper(next Renamed, opts ...wrap.Option) (*RenamedWrapper, erro
 	})
 }
 
-// Complete is not retried. Its limit is 100 permits per 1s for each tenant(ctx,
-// true),first(body.Parts); a call costs estimate(body,body.Meta.Scale,-1.5).
-// Its limit is 100 permits per 2s; a call costs max(flatRate,len(body.Prompt)).
-// Its limit is 100 permits per 3s; a call costs tokenizer.Count(route,"a").
+// Complete is not retried. Its limit is 100 permits per 1s for each key; a call
+// may cost more than one. Its limit is 100 permits per 2s; a call may cost more
+// than one. Its limit is 100 permits per 3s; a call costs
+// tokenizer.Count(route,"a").
 func (w *RenamedWrapper) Complete(ctx context.Context, body *Body, route string) error {
 	var charge freq.Charge
 	switch {
@@ -242,8 +248,9 @@ func (w *RenamedWrapper) Complete(ctx context.Context, body *Body, route string)
 	return err
 }
 
-// Move is retried once on a connect error, 502 or a server's wait hint, with no
-// wait. Its limit is 5 calls per 1s for each from.
+// Move is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Its limit is 5 calls per 1s
+// for each from.
 func (w *RenamedWrapper) Move(to string, from string) error {
 	_, err := w.move.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Move(to, from)

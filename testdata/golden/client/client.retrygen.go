@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -87,9 +87,10 @@ func (w *ClientWrapper) GetUser(ctx context.Context, id string) (*User, error) {
 	})
 }
 
-// Send is retried up to 2 times on a connect error, 502, a server's wait hint
-// or ErrBusy, waiting 0s and 5ms. A call's attempts share an idempotency key.
-// Its limit is 10 calls per 1s for each req.From; a refusal starts a ban of 2s;
+// Send is retried up to 2 times on a connect error, a throttle, 502, a server's
+// wait hint or ErrBusy, waiting 0s and 5ms. A throttle with no hint means
+// waiting at least 1s and 2s. A call's attempts share an idempotency key. Its
+// limit is 10 calls per 1s for each req.From; a refusal starts a ban of 2s;
 // each call during the ban restarts it. The shared limit "app" is 100 calls per
 // 1s, evenly spaced, counted in Redis; a call waits up to 2s for its turn; a
 // server's hint pauses it for up to 1m.
@@ -151,10 +152,10 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 }
 
 // Send queues a call of [ClientWrapper.Send], which is stored by the time it
-// returns. The call is retried up to 30 times on a connect error, 502, a
-// server's wait hint or ErrBusy, waiting 1s, 2s, 4s, 8s and so on, the last
-// time 10m. Jitter cuts each wait by up to 20%. It heeds a server's hint of up
-// to 24h. A call's attempts share an idempotency key.
+// returns. The call is retried up to 30 times on a connect error, a throttle,
+// 502, a server's wait hint or ErrBusy, waiting 1s, 2s, 4s, 8s and so on, the
+// last time 10m. Jitter cuts each wait by up to 20%. It heeds a server's hint
+// of up to 24h. A call's attempts share an idempotency key.
 func (q *ClientQueue) Send(ctx context.Context, req *SendRequest) (durable.ID, error) {
 	charge := freq.Missing("req")
 	if req != nil {

@@ -16,7 +16,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -81,9 +81,9 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Words is retried once on a connect error, 502, a server's wait hint, a
-// timeout, a transport failure or any error (but not on 501 or 4xx), with no
-// wait.
+// Words is retried once on a connect error, a throttle, a timeout, a transport
+// failure, a server's wait hint or any error (but not on 501 or 4xx), with no
+// wait. A throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Words() error {
 	_, err := w.words.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Words()
@@ -91,8 +91,8 @@ func (w *ClientWrapper) Words() error {
 	return err
 }
 
-// Errors is retried once on ErrBusy or errLocked (but not on *QuotaError or
-// code), with no wait.
+// Errors is retried once on ErrBusy or certain other errors (but not on *QuotaError
+// or certain other errors), with no wait.
 func (w *ClientWrapper) Errors() error {
 	_, err := w.errors.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Errors()
@@ -100,7 +100,7 @@ func (w *ClientWrapper) Errors() error {
 	return err
 }
 
-// Funcs is retried once on isBusy, isSlow or isEarly, with no wait.
+// Funcs is retried once on certain errors, with no wait.
 func (w *ClientWrapper) Funcs() error {
 	_, err := w.funcs.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Funcs()

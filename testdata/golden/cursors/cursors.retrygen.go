@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -65,8 +65,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Import is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Import is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Import(ctx context.Context, rows *Rows, batch Batch) error {
 	_, err := w.importMethod.Streams(
 		wrap.Stream("rows", &rows),
@@ -77,8 +77,8 @@ func (w *ClientWrapper) Import(ctx context.Context, rows *Rows, batch Batch) err
 	return err
 }
 
-// Merge is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Merge is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Merge(ctx context.Context, options ...Source) error {
 	_, err := w.merge.Streams(wrap.Stream("options", &options)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Merge(ctx, options...)
@@ -86,8 +86,8 @@ func (w *ClientWrapper) Merge(ctx context.Context, options ...Source) error {
 	return err
 }
 
-// NoCursor is retried once on a connect error, 502 or a server's wait hint,
-// with no wait.
+// NoCursor is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) NoCursor(ctx context.Context, page Page, next *Page, name sql.NullString) error {
 	_, err := w.noCursor.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.NoCursor(ctx, page, next, name)
@@ -95,16 +95,16 @@ func (w *ClientWrapper) NoCursor(ctx context.Context, page Page, next *Page, nam
 	return err
 }
 
-// Open is retried once on a connect error, 502 or a server's wait hint, with no
-// wait. An attempt may take 1s.
+// Open is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. An attempt may take 1s.
 func (w *ClientWrapper) Open(ctx context.Context) (struct{ io.ReadCloser }, error) {
 	return w.open.Call(ctx, func(ctx context.Context) (struct{ io.ReadCloser }, error) {
 		return w.next.Open(ctx)
 	})
 }
 
-// Get is retried once on a connect error, 502 or a server's wait hint, with no
-// wait. An attempt may take 1s.
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. An attempt may take 1s.
 func (w *ClientWrapper) Get(ctx context.Context) (*Wrapped, int, error) {
 	res, err := w.get.Call(ctx, func(ctx context.Context) (res clientGetResult, err error) {
 		res.Wrapped, res.Value, err = w.next.Get(ctx)

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -55,17 +55,18 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Get is retried up to 7 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms, 100ms, 500ms and 1s. The shared limit is 1 call
-// per 1h.
+// Get is retried up to 7 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms, 100ms, 500ms and 1s. A throttle with no hint means waiting
+// at least 1s. The shared limit is 1 call per 1h.
 func (w *ClientWrapper) Get() (string, error) {
 	return w.get.Call(context.Background(), func(context.Context) (string, error) {
 		return w.next.Get()
 	})
 }
 
-// Put is retried up to 9 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms and so on, the last time 1s.
+// Put is retried up to 9 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms and so on, the last time 1s. A throttle with no hint means
+// waiting at least 1s.
 func (w *ClientWrapper) Put() error {
 	_, err := w.put.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Put()

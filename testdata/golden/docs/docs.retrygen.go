@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -51,8 +51,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 
 // Ping checks the connection.
 //
-// Ping is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Ping is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Ping() error {
 	_, err := w.ping.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Ping()
@@ -60,8 +60,8 @@ func (w *ClientWrapper) Ping() error {
 	return err
 }
 
-// Close is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Close is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Close() error {
 	_, err := w.close.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Close()
@@ -75,8 +75,8 @@ func (w *ClientWrapper) Close() error {
 //
 // Deprecated: use [Client.Ping].
 //
-// Get is retried up to 2 times on a connect error, 502 or a server's wait hint,
-// waiting 0s and 5ms.
+// Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *ClientWrapper) Get() (int, error) {
 	return w.get.Call(context.Background(), func(context.Context) (int, error) {
 		return w.next.Get()

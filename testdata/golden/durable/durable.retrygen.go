@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // clientWrapper adds retries and limits to another [client]. Goroutines may
 // share it.
@@ -63,6 +63,7 @@ func newClientWrapper(next client, opts ...wrap.Option) (*clientWrapper, error) 
 				Limit:  10,
 				Period: time.Second,
 			}},
+			Costed: true,
 			Queued: func(p *retry.Policy) {
 				p.Budget = budget
 			},
@@ -268,9 +269,10 @@ func NewMailerQueue(client *MailerWrapper, runner *durable.Runner, callbacks Mai
 }
 
 // Mail queues a call of [MailerWrapper.Mail], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *MailerQueue) Mail(ctx context.Context, to string) (durable.ID, error) {
 	return q.mail.Enqueue(ctx, MailerMailArgs{To: to})
 }
@@ -304,8 +306,8 @@ func NewPostmanWrapper(next Postman, opts ...wrap.Option) (*PostmanWrapper, erro
 	})
 }
 
-// Mail is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Mail is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *PostmanWrapper) Mail(to string) (int, error) {
 	return w.mail.Call(context.Background(), func(context.Context) (int, error) {
 		return w.next.Mail(to)
@@ -343,9 +345,10 @@ func NewPostmanQueue(client *PostmanWrapper, runner *durable.Runner, callbacks P
 }
 
 // Mail queues a call of [PostmanWrapper.Mail], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *PostmanQueue) Mail(ctx context.Context, to string) (durable.ID, error) {
 	return q.mail.Enqueue(ctx, PostmanMailArgs{To: to})
 }

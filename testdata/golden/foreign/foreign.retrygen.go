@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -104,9 +104,10 @@ func (w *ClientWrapper) Logout(ctx context.Context) error {
 	return w.next.Logout(wrap.Pass(ctx))
 }
 
-// Refresh is retried up to 7 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms, 50ms, 100ms, 500ms and 1s. The shared limit is
-// 50 calls per 1s.
+// Refresh is retried up to 7 times on a connect error or a throttle, waiting
+// 0s, 5ms, 10ms, 50ms, 100ms, 500ms and 1s. A throttle with no hint means
+// waiting at least 1s, 2s, 4s, 8s, 16s, 30s and 30s. The shared limit is 50
+// calls per 1s.
 func (w *ClientWrapper) Refresh(ctx context.Context, token sdk.Token) (sdk.Token, error) {
 	return w.refresh.Call(ctx, func(ctx context.Context) (sdk.Token, error) {
 		return w.next.Refresh(ctx, token)

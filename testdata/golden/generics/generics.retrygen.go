@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // RepoWrapper adds retries and limits to another [Repo]. Goroutines may share
 // it.
@@ -46,8 +46,8 @@ func NewRepoWrapper[K cmp.Ordered, V any](next Repo[K, V], opts ...wrap.Option) 
 	})
 }
 
-// Find is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms.
+// Find is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *RepoWrapper[K, V]) Find(ctx contextpkg.Context, key K) (V, bool, error) {
 	res, err := w.find.Call(ctx, func(ctx contextpkg.Context) (res RepoFindResult[K, V], err error) {
 		res.V, res.Value, err = w.next.Find(ctx, key)
@@ -71,8 +71,8 @@ type RepoFindResult[K cmp.Ordered, V any] struct {
 	Value bool
 }
 
-// Load is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms.
+// Load is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *RepoWrapper[K, V]) Load(ctx contextpkg.Context, name string) (V, error) {
 	return w.load.Call(ctx, func(ctx contextpkg.Context) (V, error) {
 		return w.next.Load(ctx, name)
@@ -110,9 +110,10 @@ func NewRepoQueue[K cmp.Ordered, V any](client *RepoWrapper[K, V], runner *durab
 }
 
 // Load queues a call of [RepoWrapper.Load], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *RepoQueue[K, V]) Load(ctx contextpkg.Context, name string) (durable.ID, error) {
 	return q.load.Enqueue(ctx, RepoLoadArgs[K, V]{Name: name})
 }
@@ -170,8 +171,8 @@ func NewUsersWrapper(next Users, opts ...wrap.Option) (*UsersWrapper, error) {
 	})
 }
 
-// Find is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms.
+// Find is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *UsersWrapper) Find(ctx contextpkg.Context, key int) (string, bool, error) {
 	res, err := w.find.Call(ctx, func(ctx contextpkg.Context) (res UsersFindResult, err error) {
 		res.Value, res.Value2, err = w.next.Find(ctx, key)
@@ -195,24 +196,24 @@ type UsersFindResult struct {
 	Value2 bool
 }
 
-// Load is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms.
+// Load is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *UsersWrapper) Load(ctx contextpkg.Context, name string) (string, error) {
 	return w.load.Call(ctx, func(ctx contextpkg.Context) (string, error) {
 		return w.next.Load(ctx, name)
 	})
 }
 
-// Read is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Read is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *UsersWrapper) Read(p []byte) (int, error) {
 	return w.read.Call(contextpkg.Background(), func(contextpkg.Context) (int, error) {
 		return w.next.Read(p)
 	})
 }
 
-// Close is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Close is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *UsersWrapper) Close() error {
 	_, err := w.close.Call(contextpkg.Background(), func(contextpkg.Context) (struct{}, error) {
 		return struct{}{}, w.next.Close()
@@ -220,8 +221,8 @@ func (w *UsersWrapper) Close() error {
 	return err
 }
 
-// Write is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Write is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *UsersWrapper) Write(p []byte) (int, error) {
 	return w.write.Call(contextpkg.Background(), func(contextpkg.Context) (int, error) {
 		return w.next.Write(p)
@@ -259,9 +260,10 @@ func NewUsersQueue(client *UsersWrapper, runner *durable.Runner, callbacks Users
 }
 
 // Load queues a call of [UsersWrapper.Load], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *UsersQueue) Load(ctx contextpkg.Context, name string) (durable.ID, error) {
 	return q.load.Enqueue(ctx, UsersLoadArgs{Name: name})
 }
@@ -295,8 +297,8 @@ func NewOddWrapper[_T any, P interface{ *int | *string }, S ~[]E, E any, context
 	})
 }
 
-// Get is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *OddWrapper[_T, P, S, E, context]) Get(p P, s S, contextArg context) (E, error) {
 	return w.get.Streams(
 		wrap.Stream("p", &p),
@@ -332,8 +334,8 @@ func NewAliasWrapper[V any](next Alias[V], opts ...wrap.Option) (*AliasWrapper[V
 	})
 }
 
-// Get is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *AliasWrapper[V]) Get() (V, error) {
 	return w.get.Call(contextpkg.Background(), func(contextpkg.Context) (V, error) {
 		return w.next.Get()

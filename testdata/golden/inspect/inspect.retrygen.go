@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -80,8 +80,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// ErrorOnly is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. Outcomes are judged by cause.
+// ErrorOnly is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) ErrorOnly(ctx context.Context) error {
 	_, err := w.errorOnly.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.ErrorOnly(ctx)
@@ -89,16 +89,16 @@ func (w *ClientWrapper) ErrorOnly(ctx context.Context) error {
 	return err
 }
 
-// Exact is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. Outcomes are judged by exact.
+// Exact is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Exact(ctx context.Context) (*Reply[string], error) {
 	return w.exact.Call(ctx, func(ctx context.Context) (*Reply[string], error) {
 		return w.next.Exact(ctx)
 	})
 }
 
-// FirstOfSeveral is retried once on a connect error, 502 or a server's wait
-// hint, with no wait. Outcomes are judged by exact.
+// FirstOfSeveral is retried once on a connect error or a throttle, with no
+// wait. A throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) FirstOfSeveral(ctx context.Context) (*Reply[string], int, error) {
 	res, err := w.firstOfSeveral.Call(ctx, func(ctx context.Context) (res clientFirstOfSeveralResult, err error) {
 		res.Reply, res.Value, err = w.next.FirstOfSeveral(ctx)
@@ -113,32 +113,32 @@ type clientFirstOfSeveralResult struct {
 	Value int
 }
 
-// Interface is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. Outcomes are judged by coded.
+// Interface is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Interface(ctx context.Context) (*Reply[int], error) {
 	return w.interfaceMethod.Call(ctx, func(ctx context.Context) (*Reply[int], error) {
 		return w.next.Interface(ctx)
 	})
 }
 
-// TypeParameter is retried once on a connect error, 502 or a server's wait
-// hint, with no wait. Outcomes are judged by generic.
+// TypeParameter is retried once on a connect error or a throttle, with no wait.
+// A throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) TypeParameter(ctx context.Context) (*Reply[int], error) {
 	return w.typeParameter.Call(ctx, func(ctx context.Context) (*Reply[int], error) {
 		return w.next.TypeParameter(ctx)
 	})
 }
 
-// Inferred is retried once on a connect error, 502 or a server's wait hint,
-// with no wait. Outcomes are judged by inferred.
+// Inferred is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Inferred(ctx context.Context) (*Reply[int], error) {
 	return w.inferred.Call(ctx, func(ctx context.Context) (*Reply[int], error) {
 		return w.next.Inferred(ctx)
 	})
 }
 
-// Off is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Off is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Off(ctx context.Context) error {
 	_, err := w.off.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Off(ctx)

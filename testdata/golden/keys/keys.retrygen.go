@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -106,6 +106,7 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 				},
 				rule,
 			},
+			Costed: true,
 		}),
 		byValue: wrap.Define(b, wrap.Spec[struct{}]{
 			Name: "ByValue",
@@ -129,6 +130,7 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 				},
 				rule,
 			},
+			Costed: true,
 		}),
 	})
 }
@@ -174,8 +176,8 @@ func (w *ClientWrapper) Nested(ctx context.Context, req *Request) error {
 	return err
 }
 
-// FromContext is not retried. Its limit is 5 calls per 1s for each
-// tenant,req.URL.Host. The shared limit is 1000 calls per 1s.
+// FromContext is not retried. Its limit is 5 calls per 1s for each key. The
+// shared limit is 1000 calls per 1s.
 func (w *ClientWrapper) FromContext(req *http.Request) error {
 	var charge freq.Charge
 	switch {
@@ -246,6 +248,7 @@ func NewGenericWrapper[K ~string, N ~int | ~uint8](next Generic[K, N], opts ...w
 				Limit:  5,
 				Period: time.Second,
 			}},
+			Costed: true,
 		}),
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // baseWrapper adds retries and limits to another [base]. Goroutines may share
 // it.
@@ -61,8 +61,9 @@ func newBaseWrapper(next base, opts ...wrap.Option) (*baseWrapper, error) {
 	})
 }
 
-// Embedded is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms.
+// Embedded is retried up to 3 times on a connect error or a throttle, waiting
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 3s.
 func (w *baseWrapper) Embedded(ctx context.Context) error {
 	_, err := w.embedded.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Embedded(ctx)
@@ -70,8 +71,9 @@ func (w *baseWrapper) Embedded(ctx context.Context) error {
 	return err
 }
 
-// PickedInside is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms and 50ms.
+// PickedInside is retried up to 4 times on a connect error or a throttle,
+// waiting 0s, 5ms, 10ms and 50ms. A throttle with no hint means waiting at
+// least 1s, 2s, 3s and 3s.
 func (w *baseWrapper) PickedInside(ctx context.Context) error {
 	_, err := w.pickedInside.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.PickedInside(ctx)
@@ -79,8 +81,9 @@ func (w *baseWrapper) PickedInside(ctx context.Context) error {
 	return err
 }
 
-// PickedTwice is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms and 50ms.
+// PickedTwice is retried up to 4 times on a connect error or a throttle,
+// waiting 0s, 5ms, 10ms and 50ms. A throttle with no hint means waiting at
+// least 1s, 2s, 3s and 3s.
 func (w *baseWrapper) PickedTwice(ctx context.Context) error {
 	_, err := w.pickedTwice.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.PickedTwice(ctx)
@@ -88,8 +91,9 @@ func (w *baseWrapper) PickedTwice(ctx context.Context) error {
 	return err
 }
 
-// Own is retried up to 6 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms, 100ms and 500ms.
+// Own is retried up to 6 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms, 100ms and 500ms. A throttle with no hint means waiting at
+// least 1s, 2s, 3s, 3s, 3s and 3s.
 func (w *baseWrapper) Own(ctx context.Context) error {
 	_, err := w.own.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Own(ctx)
@@ -206,8 +210,9 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Embedded is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms. An attempt may take 1s. A call's attempts
+// Embedded is retried up to 3 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s, 5ms and 10ms. A throttle with no hint means
+// waiting at least 1s, 2s and 3s. An attempt may take 1s. A call's attempts
 // share an idempotency key. Retries may add 10% to recent calls. After 5
 // failures in a row, calls fail at once for 30s.
 func (w *ClientWrapper) Embedded(ctx context.Context) error {
@@ -217,8 +222,9 @@ func (w *ClientWrapper) Embedded(ctx context.Context) error {
 	return err
 }
 
-// PickedInside is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms and 50ms. An attempt may take 1s. A call's
+// PickedInside is retried up to 4 times on a connect error, a throttle, 502 or
+// a server's wait hint, waiting 0s, 5ms, 10ms and 50ms. A throttle with no hint
+// means waiting at least 1s, 2s, 3s and 3s. An attempt may take 1s. A call's
 // attempts share an idempotency key. Retries may add 10% to recent calls. After
 // 5 failures in a row, calls fail at once for 30s.
 func (w *ClientWrapper) PickedInside(ctx context.Context) error {
@@ -228,8 +234,9 @@ func (w *ClientWrapper) PickedInside(ctx context.Context) error {
 	return err
 }
 
-// PickedTwice is retried up to 5 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms, 50ms and 100ms. An attempt may take 1s. A
+// PickedTwice is retried up to 5 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s, 5ms, 10ms, 50ms and 100ms. A throttle with no
+// hint means waiting at least 1s, 2s, 3s, 3s and 3s. An attempt may take 1s. A
 // call's attempts share an idempotency key. Retries may add 10% to recent
 // calls. After 5 failures in a row, calls fail at once for 30s.
 func (w *ClientWrapper) PickedTwice(ctx context.Context) error {
@@ -239,10 +246,11 @@ func (w *ClientWrapper) PickedTwice(ctx context.Context) error {
 	return err
 }
 
-// Own is retried up to 6 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms, 100ms and 500ms. An attempt may take 1s. A
-// call's attempts share an idempotency key. Retries may add 10% to recent
-// calls. After 5 failures in a row, calls fail at once for 30s.
+// Own is retried up to 6 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s, 5ms, 10ms, 50ms, 100ms and 500ms. A throttle
+// with no hint means waiting at least 1s, 2s, 3s, 3s, 3s and 3s. An attempt may
+// take 1s. A call's attempts share an idempotency key. Retries may add 10% to
+// recent calls. After 5 failures in a row, calls fail at once for 30s.
 func (w *ClientWrapper) Own(ctx context.Context) error {
 	_, err := w.own.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Own(ctx)
@@ -250,8 +258,9 @@ func (w *ClientWrapper) Own(ctx context.Context) error {
 	return err
 }
 
-// Plain is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. An attempt may take 1s. A call's attempts share an
+// Plain is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s and 5ms. A throttle with no hint means waiting
+// at least 1s and 2s. An attempt may take 1s. A call's attempts share an
 // idempotency key. Retries may add 10% to recent calls. After 5 failures in a
 // row, calls fail at once for 30s.
 func (w *ClientWrapper) Plain(ctx context.Context) error {
@@ -261,8 +270,9 @@ func (w *ClientWrapper) Plain(ctx context.Context) error {
 	return err
 }
 
-// AlsoPlain is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. An attempt may take 1s. A call's attempts share an
+// AlsoPlain is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s and 5ms. A throttle with no hint means waiting
+// at least 1s and 2s. An attempt may take 1s. A call's attempts share an
 // idempotency key. Retries may add 10% to recent calls. After 5 failures in a
 // row, calls fail at once for 30s.
 func (w *ClientWrapper) AlsoPlain(ctx context.Context) error {
@@ -272,8 +282,9 @@ func (w *ClientWrapper) AlsoPlain(ctx context.Context) error {
 	return err
 }
 
-// Cleared is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. Retries may add 10% to recent calls.
+// Cleared is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Retries may add 10% to
+// recent calls.
 func (w *ClientWrapper) Cleared() error {
 	_, err := w.cleared.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Cleared()
@@ -281,8 +292,9 @@ func (w *ClientWrapper) Cleared() error {
 	return err
 }
 
-// LocalBudget is retried up to 5 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms, 50ms and 100ms. An attempt may take 1s. A
+// LocalBudget is retried up to 5 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s, 5ms, 10ms, 50ms and 100ms. A throttle with no
+// hint means waiting at least 1s, 2s, 4s, 8s and 16s. An attempt may take 1s. A
 // call's attempts share an idempotency key. Retries may add 50% to recent
 // calls. After 5 failures in a row, calls fail at once for 30s.
 func (w *ClientWrapper) LocalBudget(ctx context.Context) error {
@@ -297,10 +309,11 @@ func (w *ClientWrapper) Unsafe(ctx context.Context) error {
 	return w.next.Unsafe(wrap.Pass(ctx))
 }
 
-// UnsafeButOn is retried up to 2 times on a connect error, 502 or a server's
-// wait hint, waiting 0s and 5ms. An attempt may take 1s. A call's attempts
-// share an idempotency key. Retries may add 10% to recent calls. After 5
-// failures in a row, calls fail at once for 30s.
+// UnsafeButOn is retried up to 2 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 0s and 5ms. A throttle with no hint means waiting
+// at least 1s and 2s. An attempt may take 1s. A call's attempts share an
+// idempotency key. Retries may add 10% to recent calls. After 5 failures in a
+// row, calls fail at once for 30s.
 func (w *ClientWrapper) UnsafeButOn(ctx context.Context) error {
 	_, err := w.unsafeButOn.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.UnsafeButOn(ctx)
@@ -358,8 +371,9 @@ func NewRenamedWrapper(next Renamed, opts ...wrap.Option) (*RenamedWrapper, erro
 	})
 }
 
-// Embedded is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms. Jitter cuts each wait by up to 10%.
+// Embedded is retried up to 3 times on a connect error or a throttle, waiting
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 3s. Jitter cuts each wait by up to 10%.
 func (w *RenamedWrapper) Embedded(ctx context.Context) error {
 	_, err := w.embedded.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Embedded(ctx)
@@ -367,9 +381,9 @@ func (w *RenamedWrapper) Embedded(ctx context.Context) error {
 	return err
 }
 
-// PickedInside is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms and 50ms. Jitter cuts each wait by up to
-// 10%.
+// PickedInside is retried up to 4 times on a connect error or a throttle,
+// waiting 0s, 5ms, 10ms and 50ms. A throttle with no hint means waiting at
+// least 1s, 2s, 3s and 3s. Jitter cuts each wait by up to 10%.
 func (w *RenamedWrapper) PickedInside(ctx context.Context) error {
 	_, err := w.pickedInside.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.PickedInside(ctx)
@@ -377,9 +391,9 @@ func (w *RenamedWrapper) PickedInside(ctx context.Context) error {
 	return err
 }
 
-// PickedTwice is retried up to 4 times on a connect error, 502 or a server's
-// wait hint, waiting 0s, 5ms, 10ms and 50ms. Jitter cuts each wait by up to
-// 10%.
+// PickedTwice is retried up to 4 times on a connect error or a throttle,
+// waiting 0s, 5ms, 10ms and 50ms. A throttle with no hint means waiting at
+// least 1s, 2s, 3s and 3s. Jitter cuts each wait by up to 10%.
 func (w *RenamedWrapper) PickedTwice(ctx context.Context) error {
 	_, err := w.pickedTwice.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.PickedTwice(ctx)
@@ -387,9 +401,9 @@ func (w *RenamedWrapper) PickedTwice(ctx context.Context) error {
 	return err
 }
 
-// Own is retried up to 6 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms, 100ms and 500ms. Jitter cuts each wait by up to
-// 10%.
+// Own is retried up to 6 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms, 100ms and 500ms. A throttle with no hint means waiting at
+// least 1s, 2s, 3s, 3s, 3s and 3s. Jitter cuts each wait by up to 10%.
 func (w *RenamedWrapper) Own(ctx context.Context) error {
 	_, err := w.own.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Own(ctx)

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // limitedProductService adds retries and limits to another [ProductService].
 // Goroutines may share it.
@@ -55,16 +55,18 @@ func newLimitedProductService(next ProductService, opts ...wrap.Option) (*limite
 	})
 }
 
-// Get is retried up to 5 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms and 100ms. The shared limit is 40 calls per 1s.
+// Get is retried up to 5 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms and 100ms. A throttle with no hint means waiting at least 1s.
+// The shared limit is 40 calls per 1s.
 func (w *limitedProductService) Get(ctx context.Context, n uint64) (*Product, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (*Product, error) {
 		return w.next.Get(ctx, n)
 	})
 }
 
-// Create is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms. The shared limit is 40 calls per 1s.
+// Create is retried up to 3 times on a connect error or a throttle, waiting 0s,
+// 5ms and 10ms. A throttle with no hint means waiting at least 1s. The shared
+// limit is 40 calls per 1s.
 func (w *limitedProductService) Create(ctx context.Context, product Product) (*Product, error) {
 	return w.create.Call(ctx, func(ctx context.Context) (*Product, error) {
 		return w.next.Create(ctx, product)

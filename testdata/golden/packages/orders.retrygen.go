@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // limitedOrderService adds retries and limits to the methods of [OrderService].
 // Goroutines may share it.
@@ -49,8 +49,9 @@ func newLimitedOrderService(next *OrderService, opts ...wrap.Option) (*limitedOr
 	})
 }
 
-// Cancel is retried up to 7 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms, 50ms, 100ms, 500ms and 1s.
+// Cancel is retried up to 7 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms, 100ms, 500ms and 1s. A throttle with no hint means waiting
+// at least 1s.
 func (w *limitedOrderService) Cancel(ctx context.Context, id string) error {
 	_, err := w.cancel.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Cancel(ctx, id)
@@ -58,9 +59,9 @@ func (w *limitedOrderService) Cancel(ctx context.Context, id string) error {
 	return err
 }
 
-// Get is retried up to 7 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms, 100ms, 500ms and 1s. The shared limit is 40
-// calls per 1s.
+// Get is retried up to 7 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms, 100ms, 500ms and 1s. A throttle with no hint means waiting
+// at least 1s. The shared limit is 40 calls per 1s.
 func (w *limitedOrderService) Get(ctx context.Context, id string) error {
 	_, err := w.get.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Get(ctx, id)
@@ -100,9 +101,9 @@ func NewAdminWrapper(next Admin, opts ...wrap.Option) (*AdminWrapper, error) {
 	})
 }
 
-// Put is retried up to 3 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms and 10ms. Jitter cuts each wait by up to 10%. The shared
-// limit is 40 calls per 1s.
+// Put is retried up to 3 times on a connect error or a throttle, waiting 0s,
+// 5ms and 10ms. A throttle with no hint means waiting at least 1s. Jitter cuts
+// each wait by up to 10%. The shared limit is 40 calls per 1s.
 func (w *AdminWrapper) Put(key string) error {
 	_, err := w.put.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Put(key)

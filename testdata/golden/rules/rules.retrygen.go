@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -41,8 +41,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 		Limit:  120,
 		Period: time.Minute,
 		Mode:   freq.Hybrid,
-		Outage: freq.Local(10, time.Minute),
 		Wait:   freq.Forever,
+		Outage: freq.Local(10, time.Minute),
 	}
 	return wrap.Finish(b, &ClientWrapper{
 		next: next,
@@ -64,16 +64,16 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 					Smooth:   true,
 					Burst:    5,
 					Mode:     freq.Cluster,
-					Outage:   freq.Refuse(),
 					Pushback: 5 * time.Second,
+					Outage:   freq.Refuse(),
 				},
 				{
 					Name:   "github.com/retrygen/retrygen/testdata/golden/rules.Client.Put:24h",
 					Limit:  1000,
 					Period: 24 * time.Hour,
+					Mode:   freq.Cluster,
 					Ban:    time.Hour,
 					Extend: true,
-					Mode:   freq.Cluster,
 					Outage: freq.Pass(),
 				},
 				appRule,

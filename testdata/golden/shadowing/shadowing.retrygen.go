@@ -17,7 +17,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = runtimewrap.SupportsVersion1
+const _ = runtimewrap.SupportsVersion2
 
 // NamesWrapper adds retries and limits to another [Names]. Goroutines may share
 // it.
@@ -101,14 +101,14 @@ func NewNamesWrapper(next Names, opts ...runtimewrap.Option) (*NamesWrapper, err
 	})
 }
 
-// Get is retried once on b or policy, with no wait.
+// Get is retried once on certain errors, with no wait.
 func (w *NamesWrapper) Get(contextArg context.Context, urlArg string) (*url.URL, error) {
 	return w.get.Call(contextArg, func(contextArg context.Context) (*url.URL, error) {
 		return w.next2.Get(contextArg, urlArg)
 	})
 }
 
-// Parse is retried once on b or policy, with no wait.
+// Parse is retried once on certain errors, with no wait.
 func (w *NamesWrapper) Parse(ctx context.Context, url *url.URL) error {
 	_, err := w.parse.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next2.Parse(ctx, url)
@@ -116,8 +116,8 @@ func (w *NamesWrapper) Parse(ctx context.Context, url *url.URL) error {
 	return err
 }
 
-// Ours is retried once on b or policy, with no wait. Its limit is 5 permits per
-// 1s for each freq,charge; a call costs len(len).
+// Ours is retried once on certain errors, with no wait. Its limit is 5 permits
+// per 1s for each freq,charge; a call costs len(len).
 func (wrapper *NamesWrapper) Ours(ctx string, retry string, freqArg string, w string, err string, errorArg string, nilArg string, lenArg []int, charge *string) error {
 	charge2 := freq.Missing("charge")
 	if charge != nil {
@@ -129,8 +129,8 @@ func (wrapper *NamesWrapper) Ours(ctx string, retry string, freqArg string, w st
 	return callErr
 }
 
-// Pair is retried once on b or policy, with no wait. Outcomes are judged by
-// res. Its limit is 5 calls per 1s for each w.
+// Pair is retried once on certain errors, with no wait. Its limit is 5 calls
+// per 1s for each key.
 func (wrapper *NamesWrapper) Pair(ctx2 context.Context, res int, err int, ctx int) (*template.Template, *htmltemplate.Template, error) {
 	result, callErr := wrapper.pair.Call(ctx2, func(ctx2 context.Context) (result namesPairResult2, callErr error) {
 		result.Template, result.Template2, callErr = wrapper.next2.Pair(ctx2, res, err, ctx)
@@ -145,7 +145,7 @@ type namesPairResult2 struct {
 	Template2 *htmltemplate.Template
 }
 
-// Queued is retried once on b or policy, with no wait.
+// Queued is retried once on certain errors, with no wait.
 func (w *NamesWrapper) Queued(ctx context.Context, q string, durable string, id string, Id string, 名前 string) error {
 	_, err := w.queued.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next2.Queued(ctx, q, durable, id, Id, 名前)
@@ -153,14 +153,14 @@ func (w *NamesWrapper) Queued(ctx context.Context, q string, durable string, id 
 	return err
 }
 
-// Type is retried once on b or policy, with no wait.
+// Type is retried once on certain errors, with no wait.
 func (w *NamesWrapper) Type(stringArg int) (string, error) {
 	return w.typeMethod.Call(context.Background(), func(context.Context) (string, error) {
 		return w.next2.Type(stringArg)
 	})
 }
 
-// Next is retried once on b or policy, with no wait.
+// Next is retried once on certain errors, with no wait.
 func (w *NamesWrapper) Next() error {
 	_, err := w.nextMethod.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next2.Next()
@@ -168,7 +168,7 @@ func (w *NamesWrapper) Next() error {
 	return err
 }
 
-// next is retried once on b or policy, with no wait.
+// next is retried once on certain errors, with no wait.
 func (w *NamesWrapper) next() error {
 	_, err := w.nextMethod2.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next2.next()
@@ -207,9 +207,9 @@ func NewNamesQueue(client *NamesWrapper, runner *durable.Runner, callbacks Names
 }
 
 // Queued queues a call of [NamesWrapper.Queued], which is stored by the time it
-// returns. The call is retried up to 20 times on p, waiting 1s, 2s, 4s, 8s and
-// so on, the last time 1h. Jitter cuts each wait by up to 20%. It heeds a
-// server's hint of up to 24h.
+// returns. The call is retried up to 20 times on certain errors, waiting 1s,
+// 2s, 4s, 8s and so on, the last time 1h. Jitter cuts each wait by up to 20%.
+// It heeds a server's hint of up to 24h.
 func (queue *NamesQueue) Queued(ctx context.Context, q string, durable string, id string, Id string, 名前 string) (durable.ID, error) {
 	return queue.queued.Enqueue(ctx, NamesQueuedArgs{Q: q, Durable: durable, ID: id, Id: Id, X名前: 名前})
 }

@@ -17,7 +17,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -100,8 +100,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Put is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Put is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Put(ctx context.Context, in *Upload, opts ...Option) error {
 	_, err := w.put.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Put(ctx, in, opts...)
@@ -109,8 +109,9 @@ func (w *ClientWrapper) Put(ctx context.Context, in *Upload, opts ...Option) err
 	return err
 }
 
-// Copy is retried once on a connect error, 502 or a server's wait hint, with no
-// wait. Its streams and callbacks may be used again.
+// Copy is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. Its streams and callbacks
+// may be used again.
 func (w *ClientWrapper) Copy(ctx context.Context, to io.Writer, from ...io.Reader) error {
 	_, err := w.copy.Streams(
 		wrap.Stream("to", &to),
@@ -132,8 +133,8 @@ func (w *ClientWrapper) CopyAsync(ctx context.Context, to io.Writer, from ...io.
 	})
 }
 
-// Each is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Each is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Each(ctx context.Context, visit func(string), buffer *bytes.Buffer, out map[string]chan int) error {
 	_, err := w.each.Streams(
 		wrap.Stream("visit", &visit),
@@ -145,17 +146,19 @@ func (w *ClientWrapper) Each(ctx context.Context, visit func(string), buffer *by
 	return err
 }
 
-// Send is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Send is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. A request that is safe to
+// repeat, such as a GET, is also retried on a transport failure, 502, 503 or
+// 504.
 func (w *ClientWrapper) Send(ctx context.Context, req *http.Request) error {
 	_, err := w.send.Streams(wrap.Stream("req", &req)).Call(ctx, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, w.next.Send(ctx, req)
+		return struct{}{}, w.next.Send(ctx, wrap.Request(ctx, req))
 	})
 	return err
 }
 
-// Options is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Options is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Options(ctx context.Context, opts ...Setting) error {
 	_, err := w.options.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Options(ctx, opts...)
@@ -163,8 +166,8 @@ func (w *ClientWrapper) Options(ctx context.Context, opts ...Setting) error {
 	return err
 }
 
-// Merge is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Merge is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Merge(ctx context.Context, sources ...iter.Seq[int]) error {
 	_, err := w.merge.Streams(wrap.Stream("sources", &sources)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Merge(ctx, sources...)
@@ -172,8 +175,8 @@ func (w *ClientWrapper) Merge(ctx context.Context, sources ...iter.Seq[int]) err
 	return err
 }
 
-// Join is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Join is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Join(ctx context.Context, parts ...io.WriterTo) error {
 	_, err := w.join.Streams(wrap.Stream("parts", &parts)).Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Join(ctx, parts...)
@@ -181,8 +184,8 @@ func (w *ClientWrapper) Join(ctx context.Context, parts ...io.WriterTo) error {
 	return err
 }
 
-// NoStream is retried once on a connect error, 502 or a server's wait hint,
-// with no wait.
+// NoStream is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) NoStream(ctx context.Context, plain Plain, data []byte) error {
 	_, err := w.noStream.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.NoStream(ctx, plain, data)
@@ -190,8 +193,8 @@ func (w *ClientWrapper) NoStream(ctx context.Context, plain Plain, data []byte) 
 	return err
 }
 
-// Get is retried once on a connect error, 502 or a server's wait hint, with no
-// wait. An attempt may take 1s.
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. An attempt may take 1s.
 func (w *ClientWrapper) Get(ctx context.Context) (*Download, *http.Response, error) {
 	res, err := w.get.Call(ctx, func(ctx context.Context) (res clientGetResult, err error) {
 		res.Download, res.Response, err = w.next.Get(ctx)
@@ -206,16 +209,16 @@ type clientGetResult struct {
 	Response *http.Response
 }
 
-// Watch is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Watch is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) Watch(ctx context.Context) (Events, error) {
 	return w.watch.Call(ctx, func(ctx context.Context) (Events, error) {
 		return w.next.Watch(ctx)
 	})
 }
 
-// List is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// List is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ClientWrapper) List(ctx context.Context) (iter.Seq[string], error) {
 	return w.list.Call(ctx, func(ctx context.Context) (iter.Seq[string], error) {
 		return w.next.List(ctx)
@@ -276,8 +279,8 @@ func NewVariadicsWrapper(next Variadics, opts ...wrap.Option) (*VariadicsWrapper
 	})
 }
 
-// Parts is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Parts is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *VariadicsWrapper) Parts(parts ...Part) error {
 	_, err := w.parts.Streams(wrap.Stream("parts", &parts)).Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Parts(parts...)
@@ -285,8 +288,8 @@ func (w *VariadicsWrapper) Parts(parts ...Part) error {
 	return err
 }
 
-// Attach is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Attach is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *VariadicsWrapper) Attach(files ...Attachment) error {
 	_, err := w.attach.Streams(wrap.Stream("files", &files)).Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Attach(files...)
@@ -294,8 +297,8 @@ func (w *VariadicsWrapper) Attach(files ...Attachment) error {
 	return err
 }
 
-// Notify is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Notify is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *VariadicsWrapper) Notify(handlers ...func(*Plain)) error {
 	_, err := w.notify.Streams(wrap.Stream("handlers", &handlers)).Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Notify(handlers...)
@@ -303,8 +306,8 @@ func (w *VariadicsWrapper) Notify(handlers ...func(*Plain)) error {
 	return err
 }
 
-// Open is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Open is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *VariadicsWrapper) Open(sources ...func() io.Reader) error {
 	_, err := w.open.Streams(wrap.Stream("sources", &sources)).Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Open(sources...)
@@ -312,8 +315,8 @@ func (w *VariadicsWrapper) Open(sources ...func() io.Reader) error {
 	return err
 }
 
-// Call is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Call is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *VariadicsWrapper) Call(callOptionList ...CallOption) error {
 	_, err := w.call.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Call(callOptionList...)
@@ -321,8 +324,8 @@ func (w *VariadicsWrapper) Call(callOptionList ...CallOption) error {
 	return err
 }
 
-// Edit is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Edit is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *VariadicsWrapper) Edit(editors ...Editor) error {
 	_, err := w.edit.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Edit(editors...)
@@ -394,40 +397,40 @@ func NewResultsWrapper(next Results, opts ...wrap.Option) (*ResultsWrapper, erro
 	})
 }
 
-// Bodies is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Bodies is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ResultsWrapper) Bodies(ctx context.Context) ([]io.ReadCloser, error) {
 	return w.bodies.Call(ctx, func(ctx context.Context) ([]io.ReadCloser, error) {
 		return w.next.Bodies(ctx)
 	})
 }
 
-// Responses is retried once on a connect error, 502 or a server's wait hint,
-// with no wait.
+// Responses is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ResultsWrapper) Responses(ctx context.Context) (map[string]*http.Response, error) {
 	return w.responses.Call(ctx, func(ctx context.Context) (map[string]*http.Response, error) {
 		return w.next.Responses(ctx)
 	})
 }
 
-// Feeds is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Feeds is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ResultsWrapper) Feeds(ctx context.Context) ([]chan int, error) {
 	return w.feeds.Call(ctx, func(ctx context.Context) ([]chan int, error) {
 		return w.next.Feeds(ctx)
 	})
 }
 
-// Bundle is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Bundle is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ResultsWrapper) Bundle(ctx context.Context) (*Bundle, error) {
 	return w.bundle.Call(ctx, func(ctx context.Context) (*Bundle, error) {
 		return w.next.Bundle(ctx)
 	})
 }
 
-// TooDeep is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// TooDeep is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *ResultsWrapper) TooDeep(ctx context.Context) (Nested, int, error) {
 	res, err := w.tooDeep.Call(ctx, func(ctx context.Context) (res resultsTooDeepResult, err error) {
 		res.Nested, res.Value, err = w.next.TooDeep(ctx)
@@ -442,16 +445,16 @@ type resultsTooDeepResult struct {
 	Value  int
 }
 
-// Nested is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. An attempt may take 1s.
+// Nested is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. An attempt may take 1s.
 func (w *ResultsWrapper) Nested(ctx context.Context) (Nested, error) {
 	return w.nested.Call(ctx, func(ctx context.Context) (Nested, error) {
 		return w.next.Nested(ctx)
 	})
 }
 
-// Plain is retried once on a connect error, 502 or a server's wait hint, with
-// no wait. An attempt may take 1s.
+// Plain is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. An attempt may take 1s.
 func (w *ResultsWrapper) Plain(ctx context.Context) (Tree, []*Plain, error) {
 	res, err := w.plain.Call(ctx, func(ctx context.Context) (res resultsPlainResult, err error) {
 		res.Tree, res.PlainList, err = w.next.Plain(ctx)
@@ -511,4 +514,9 @@ func (w *LimitedWrapper) Put(ctx context.Context, body io.Reader) error {
 		return struct{}{}, w.next.Put(ctx, body)
 	})
 	return err
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *LimitedWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }

@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ChatWrapper adds retries and limits to the methods of [Chat]. Goroutines may
 // share it.
@@ -42,9 +42,9 @@ func NewChatWrapper(next *Chat, opts ...wrap.Option) (*ChatWrapper, error) {
 	})
 }
 
-// Complete is retried up to 3 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms and 10ms. The shared limit is 5 calls per 1s for each
-// model.
+// Complete is retried up to 3 times on a connect error or a throttle, waiting
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s. The shared limit is 5 calls per 1s for each model.
 func (w *ChatWrapper) Complete(ctx context.Context, model string) (string, error) {
 	return w.complete.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Complete(ctx, model)
@@ -84,16 +84,16 @@ func newLimitedDroplets(next Droplets, opts ...wrap.Option) (*limitedDroplets, e
 	})
 }
 
-// Get is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *limitedDroplets) Get(ctx context.Context, dropletID int) (*sdk.Droplet, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (*sdk.Droplet, error) {
 		return w.next.Get(ctx, dropletID)
 	})
 }
 
-// Rename is retried once on a connect error, 502 or a server's wait hint, with
-// no wait.
+// Rename is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *limitedDroplets) Rename(ctx context.Context, n int, s string, droplet *sdk.Droplet) error {
 	_, err := w.rename.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Rename(ctx, n, s, droplet)
@@ -127,8 +127,9 @@ func newBaseWrapper(next *base, opts ...wrap.Option) (*baseWrapper, error) {
 	})
 }
 
-// Close is retried up to 9 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s.
+// Close is retried up to 9 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms and so on, the last time 5s. A throttle with no hint means
+// waiting at least 1s, 2s, 4s, 8s and so on, the last time 30s.
 func (w *baseWrapper) Close() error {
 	_, err := w.close.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Close()
@@ -136,8 +137,9 @@ func (w *baseWrapper) Close() error {
 	return err
 }
 
-// Ping is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms and 50ms.
+// Ping is retried up to 4 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms and 50ms. A throttle with no hint means waiting at least 1s, 2s, 4s
+// and 8s.
 func (w *baseWrapper) Ping(ctx context.Context) error {
 	_, err := w.ping.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Ping(ctx)
@@ -221,8 +223,8 @@ func newLimited(next *Store, opts ...wrap.Option) (*limited, error) {
 	})
 }
 
-// Close is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms.
+// Close is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *limited) Close() error {
 	_, err := w.close.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Close()
@@ -230,16 +232,18 @@ func (w *limited) Close() error {
 	return err
 }
 
-// Load is retried up to 2 times on a connect error, 502 or a server's wait
-// hint, waiting 0s and 5ms. Its limit is 1 call per 1s for each name.
+// Load is retried up to 2 times on a connect error or a throttle, waiting 0s
+// and 5ms. A throttle with no hint means waiting at least 1s and 2s. Its limit
+// is 1 call per 1s for each name.
 func (w *limited) Load(ctx context.Context, name string) ([]byte, error) {
 	return w.load.Call(ctx, func(ctx context.Context) ([]byte, error) {
 		return w.next.Load(ctx, name)
 	}, freq.Key(name))
 }
 
-// Ping is retried up to 4 times on a connect error, 502 or a server's wait
-// hint, waiting 0s, 5ms, 10ms and 50ms.
+// Ping is retried up to 4 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms and 50ms. A throttle with no hint means waiting at least 1s, 2s, 4s
+// and 8s.
 func (w *limited) Ping(ctx context.Context) error {
 	_, err := w.ping.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Ping(ctx)
@@ -249,8 +253,8 @@ func (w *limited) Ping(ctx context.Context) error {
 
 // Put stores a value.
 //
-// Put is retried up to 2 times on a connect error, 502 or a server's wait hint,
-// waiting 0s and 5ms.
+// Put is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *limited) Put(ctx context.Context, key string, value string) (int, bool, error) {
 	res, err := w.put.Call(ctx, func(ctx context.Context) (res limitedPutResult, err error) {
 		res.Value, res.Value2, err = w.next.Put(ctx, key, value)
@@ -306,9 +310,9 @@ func newLimitedQueue(client *limited, runner *durable.Runner, callbacks limitedC
 }
 
 // Put queues a call of [limited.Put], which is stored by the time it returns.
-// The call is retried up to 20 times on a connect error, 502 or a server's wait
-// hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h. Jitter cuts each
-// wait by up to 20%. It heeds a server's hint of up to 24h.
+// The call is retried up to 20 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
+// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
 func (q *limitedQueue) Put(ctx context.Context, key string, value string) (durable.ID, error) {
 	return q.put.Enqueue(ctx, limitedPutArgs{Key: key, Value: value})
 }
@@ -339,8 +343,8 @@ func NewCacheWrapper[K comparable, V any](next *Cache[K, V], opts ...wrap.Option
 	})
 }
 
-// Get is retried up to 2 times on a connect error, 502 or a server's wait hint,
-// waiting 0s and 5ms.
+// Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *CacheWrapper[K, V]) Get(ctx context.Context, key K) (V, bool, error) {
 	res, err := w.get.Streams(wrap.Stream("key", &key)).Call(ctx, func(ctx context.Context) (res cacheGetResult[K, V], err error) {
 		res.V, res.Ok, err = w.next.Get(ctx, key)

@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // FakeWrapper adds retries and limits to another [Fake]. Goroutines may share
 // it.
@@ -36,8 +36,8 @@ func NewFakeWrapper(next Fake, opts ...wrap.Option) (*FakeWrapper, error) {
 	})
 }
 
-// Load is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Load is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *FakeWrapper) Load() (Fixture, error) {
 	return w.load.Call(context.Background(), func(context.Context) (Fixture, error) {
 		return w.next.Load()

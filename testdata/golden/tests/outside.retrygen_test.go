@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // BothWrapper adds retries and limits to another [Both]. Goroutines may share
 // it.
@@ -43,8 +43,8 @@ func NewBothWrapper(next Both, opts ...wrap.Option) (*BothWrapper, error) {
 	})
 }
 
-// Get is retried up to 2 times on a connect error, 502 or a server's wait hint,
-// waiting 0s and 5ms.
+// Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *BothWrapper) Get() error {
 	_, err := w.get.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Get()
@@ -52,8 +52,8 @@ func (w *BothWrapper) Get() error {
 	return err
 }
 
-// Load is retried once on a connect error, 502 or a server's wait hint, with no
-// wait.
+// Load is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
 func (w *BothWrapper) Load() (tests.Fixture, error) {
 	return w.load.Call(context.Background(), func(context.Context) (tests.Fixture, error) {
 		return w.next.Load()

@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -36,8 +36,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Get is retried up to 2 times on a connect error, 502 or a server's wait hint,
-// waiting 0s and 5ms.
+// Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s.
 func (w *ClientWrapper) Get() error {
 	_, err := w.get.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Get()

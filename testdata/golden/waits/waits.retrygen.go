@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
@@ -97,7 +97,8 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 }
 
 // Default is retried up to 10 times on any error, waiting 0s, 5ms, 10ms, 50ms
-// and so on, the last time 5s.
+// and so on, the last time 5s. A throttle with no hint means waiting at least
+// 1s, 2s, 4s, 8s and so on, the last time 30s.
 func (w *ClientWrapper) Default() error {
 	_, err := w.defaultMethod.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Default()
@@ -141,7 +142,8 @@ func (w *ClientWrapper) Jitter() error {
 }
 
 // Queued is retried up to 10 times on any error, waiting 0s, 5ms, 10ms, 50ms
-// and so on, the last time 5s.
+// and so on, the last time 5s. A throttle with no hint means waiting at least
+// 1s, 2s, 4s, 8s and so on, the last time 30s.
 func (w *ClientWrapper) Queued() error {
 	_, err := w.queued.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Queued()

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // APIWrapper adds retries and limits to another [API]. Goroutines may share it.
 type APIWrapper struct {
@@ -54,7 +54,7 @@ func (w *APIWrapper) Literal(value struct{ hidden int }) error {
 	return w.next.Literal(value)
 }
 
-// Busy is retried once on isBusy, with no wait.
+// Busy is retried once on certain errors, with no wait.
 func (w *APIWrapper) Busy() error {
 	_, err := w.busy.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Busy()

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // GetterWrapper adds retries and limits to another [Getter]. Goroutines may
 // share it.
@@ -45,9 +45,9 @@ func NewGetterWrapper[T any](next Getter[T], opts ...wrap.Option) (*GetterWrappe
 	})
 }
 
-// Get is retried up to 7 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms, 100ms, 500ms and 1s. The shared limit is 1 call
-// per 1h.
+// Get is retried up to 7 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms, 100ms, 500ms and 1s. A throttle with no hint means waiting
+// at least 1s, 2s, 4s, 8s, 16s, 30s and 30s. The shared limit is 1 call per 1h.
 func (w *GetterWrapper[T]) Get() (T, error) {
 	return w.get.Call(context.Background(), func(context.Context) (T, error) {
 		return w.next.Get()
@@ -77,8 +77,9 @@ func newPutterWrapper(next putter, opts ...wrap.Option) (*putterWrapper, error) 
 	})
 }
 
-// Put is retried up to 9 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s.
+// Put is retried up to 9 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms and so on, the last time 5s. A throttle with no hint means
+// waiting at least 1s, 2s, 4s, 8s and so on, the last time 30s.
 func (w *putterWrapper) Put() error {
 	_, err := w.put.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Put()

@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // Retried adds retries and limits to another [Store]. Goroutines may share it.
 type Retried struct {
@@ -38,9 +38,10 @@ func NewRetried(next Store, opts ...wrap.Option) (*Retried, error) {
 	})
 }
 
-// Put is retried up to 9 times on a connect error, 502 or a server's wait hint,
-// waiting 0s, 5ms, 10ms, 50ms and so on, the last time 5s. Jitter cuts each
-// wait by up to 10%.
+// Put is retried up to 9 times on a connect error or a throttle, waiting 0s,
+// 5ms, 10ms, 50ms and so on, the last time 5s. A throttle with no hint means
+// waiting at least 1s, 2s, 4s, 8s and so on, the last time 30s. Jitter cuts
+// each wait by up to 10%.
 func (w *Retried) Put(key string) error {
 	_, err := w.put.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Put(key)

@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // APIWrapper adds retries and limits to another [API]. Goroutines may share it.
 type APIWrapper struct {
@@ -74,8 +74,8 @@ func (w *APIWrapper) Login(ctx context.Context, token Token) error {
 	return err
 }
 
-// Private is retried once on isBusy, with no wait. The shared limit "sdk" is 10
-// calls per 1s.
+// Private is retried once on certain errors, with no wait. The shared limit "sdk"
+// is 10 calls per 1s.
 func (w *APIWrapper) Private(ctx context.Context) error {
 	_, err := w.private.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Private(ctx)

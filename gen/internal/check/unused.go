@@ -1,0 +1,163 @@
+package check
+
+import (
+	"fmt"
+	"go/token"
+	"slices"
+
+	"github.com/retrygen/retrygen/gen/internal/directive"
+	"github.com/retrygen/retrygen/gen/internal/load"
+)
+
+// A ledger finds the lines that have no effect. A line may cover the methods of many
+// wrappers, so it is judged when the whole package has been checked.
+type ledger struct {
+	used map[*directive.Line]bool
+	// unused says, for each line that had no effect on some method, why it had none.
+	unused map[*directive.Line]string
+	// exemptable has, for each off=, the names of the rules that it could have meant.
+	exemptable map[*directive.Word]map[string]bool
+}
+
+func newLedger() ledger {
+	return ledger{map[*directive.Line]bool{}, map[*directive.Line]string{}, map[*directive.Word]map[string]bool{}}
+}
+
+// noteUnused records why a line has no effect on one method.
+func (c *wrapperChecker) noteUnused(l *line, format string, args ...any) {
+	if c.ledger.unused[l.Line] == "" {
+		c.ledger.unused[l.Line] = fmt.Sprintf(format, args...)
+	}
+}
+
+// noteRetryLines records which of a method's retry lines have an effect on it.
+func (c *wrapperChecker) noteRetryLines(m *member, p *plan) {
+	winners := []settings{p.queued}
+	if p.retried {
+		winners = append(append(winners, p.direct), c.schedules(p.when)...)
+	}
+	if p.durable != nil {
+		winners = append(append(winners, p.inherited()), c.schedules(slices.Concat(p.when, p.queuedWhen))...)
+	}
+	for _, words := range winners {
+		for _, s := range words {
+			c.ledger.used[s.line.Line] = true
+		}
+	}
+
+	lines := m.lines(directive.Retry)
+	for i, l := range lines {
+		if c.ledger.used[l.Line] || slices.ContainsFunc(l.Words, p.needs) {
+			c.ledger.used[l.Line] = true
+		} else if later := overriderOf(l, lines[i+1:]); later != nil {
+			c.noteUnused(l, "for %s, the line at %s overrides it; remove one of them", m.Name(), c.place(later.Pos))
+		} else {
+			c.noteUnused(l, "for %s, other lines override it; remove it", m.Name())
+		}
+	}
+}
+
+// needs reports a word that has an effect though it wins no key.
+func (p *plan) needs(word *directive.Word) bool {
+	switch word.Key {
+	case "default":
+		return p.retried
+	case "durable":
+		return word == p.durable || word.Value == "off"
+	case "when":
+		return word.Value == "off"
+	}
+	return word.Key == "off" || word.Has(directive.OnWrapper)
+}
+
+// overriderOf returns the first of the later lines that undoes some of l, or nil.
+func overriderOf(l *line, later []*line) *line {
+	for _, other := range later {
+		var undoes bool
+		switch when := other.Word("when"); {
+		case other.Word("off") != nil, isDurable(l) && other.Word("durable") != nil && !isDurable(other):
+			undoes = true
+		case when != nil:
+			undoes = l.Word("when") != nil && (when.Value == "off" || covers(itemSet(when), itemSet(l.Word("when"))))
+		case l.Word("when") == nil:
+			undoes = slices.ContainsFunc(l.Words, func(w *directive.Word) bool { return w.Key != "for" && other.Word(w.Key) != nil })
+		}
+		if undoes {
+			return other
+		}
+	}
+	return nil
+}
+
+// noteTypeLines records the lines of a type that has no method for them to govern.
+func (c *wrapperChecker) noteTypeLines(members []*member) {
+	if c.failed() || slices.ContainsFunc(members, (*member).canFail) {
+		return
+	}
+	for _, l := range c.typeLines {
+		hasUse := len(members) > 0 && slices.ContainsFunc(l.Words, new(plan).needs)
+		if !l.onPackage && !hasUse {
+			c.noteUnused(l, "%s has none whose last result is error; remove it, or put it above a type that has one", c.Interface.Name())
+		}
+	}
+}
+
+// checkEffects refuses the lines that have no effect. It leaves alone a line that has
+// another mistake, as mending that may give it one.
+func (c *checker) checkEffects(files []*load.File) {
+	c.checkExemptions()
+	var faults []token.Pos
+	for _, problem := range c.problems {
+		faults = append(faults, problem.Pos)
+	}
+	slices.Sort(faults)
+	isFaulty := func(l *directive.Line) bool {
+		i, _ := slices.BinarySearch(faults, l.Pos)
+		return l.Problems != nil || i < len(faults) && faults[i] <= l.Words[len(l.Words)-1].Pos
+	}
+	for _, f := range files {
+		if f.Unit == nil {
+			continue
+		}
+		for _, decl := range f.Decls {
+			lines := slices.DeleteFunc(slices.Clone(decl.Lines), isFaulty)
+			c.checkRepeatedKeys(lines)
+			for _, l := range lines {
+				if why := c.ledger.unused[l]; why != "" && !c.ledger.used[l] {
+					c.errorf(l.Pos, "this line governs no method: %s", why)
+				}
+			}
+		}
+	}
+}
+
+// checkRepeatedKeys refuses a key that two retry lines of one declaration set for the
+// same calls, as the first would be dead.
+func (c *checker) checkRepeatedKeys(lines []*directive.Line) {
+	type target struct {
+		methods, failures string
+		queued            bool
+		key               string
+	}
+	first := map[target]*directive.Line{}
+	for _, l := range lines {
+		t := target{methods: fmt.Sprint(itemSet(l.Word("for"))), failures: fmt.Sprint(itemSet(l.Word("when"))), queued: sets(l, "durable")}
+		for _, word := range l.Words {
+			if l.Kind != directive.Retry || word.Key == "when" || word.Form == directive.StructureForm && !word.Has(directive.OnWrapper) {
+				continue
+			}
+			t.key = word.Key
+			earlier := first[t]
+			if earlier == nil {
+				first[t] = l
+				continue
+			}
+			remedy, dead := "keep one", earlier.Word(word.Key)
+			if l.Word("on") != nil || earlier.Word("on") != nil {
+				remedy += ", or give some failures a schedule of their own with when= in place of on="
+			}
+			c.errorf(word.Pos, "%s overrides %s at %s, which then has no effect; %s", word, dead, c.place(dead.Pos), remedy)
+			c.ledger.used[earlier] = true // it needs no second report
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package pools
+
+import (
+	"context"
+	"io"
+)
+
+type (
+	Upload struct{ Body io.Reader }
+	User   struct{ Name string }
+)
+
+func cached(ctx context.Context, id string) (*User, error) { return nil, nil }
+
+func NewClashPool() {}
+
+type Hedges interface {
+	//retry:hedge=1s
+	Unsafe(ctx context.Context) (*User, error)
+
+	//retry:idempotent hedge=1s
+	NoContext() (*User, error)
+
+	//retry:idempotent hedge=1s
+	Streams(ctx context.Context, upload *Upload, progress func(int)) (*User, error)
+
+	//retry:idempotent hedge=1s
+	Outputs(ctx context.Context, user *User, reply any) error
+
+	//retry:idempotent hedge=soon
+	NoDelay(ctx context.Context) error
+
+	//retry:durable hedge=1s
+	Queued(ctx context.Context) error
+}
+
+//retry:for=Get,Find fallback=cached
+type Fallbacks interface {
+	Get(ctx context.Context, id string) (*User, error)
+
+	//retry:fallback=Get
+	Find(ctx context.Context, id string) (*User, error)
+
+	//retry:fallback=missing
+	Delete(ctx context.Context, ids ...string) error
+}
+
+//retry:pool=random
+//retry:for=Get pool
+type Places interface {
+	//retry:pool
+	Get(ctx context.Context) error
+}
+
+//retry:pool
+type Clash interface {
+	Get(ctx context.Context) error
+}
