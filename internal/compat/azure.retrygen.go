@@ -11,7 +11,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ResourcesWrapper adds retries and limits to another [Resources]. Goroutines
 // may share it.
@@ -38,8 +38,9 @@ func NewResourcesWrapper(next Resources, opts ...wrap.Option) (*ResourcesWrapper
 	})
 }
 
-// Delete is retried up to 3 times on a connect error, 502, a server's wait
-// hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// Delete is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
+// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
+// 2s and 4s.
 func (w *ResourcesWrapper) Delete(ctx context.Context, id string) error {
 	_, err := w.delete.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Delete(ctx, id)

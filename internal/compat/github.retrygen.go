@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // RepositoriesWrapper adds retries and limits to another [Repositories].
 // Goroutines may share it.
@@ -48,8 +48,9 @@ func NewRepositoriesWrapper(next Repositories, opts ...wrap.Option) (*Repositori
 	})
 }
 
-// Get is retried up to 3 times on a connect error, 502, a server's wait hint,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. It heeds a server's hint of up to 1h.
+// Get is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
+// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
+// 2s and 4s. It heeds a server's hint of up to 1h.
 func (w *RepositoriesWrapper) Get(ctx context.Context, owner string, repo string) (*github.Repository, *github.Response, error) {
 	res, err := w.get.Call(ctx, func(ctx context.Context) (res repositoriesGetResult, err error) {
 		res.Repository, res.Response, err = w.next.Get(ctx, owner, repo)
@@ -64,9 +65,9 @@ type repositoriesGetResult struct {
 	Response   *github.Response
 }
 
-// UploadReleaseAsset is retried up to 3 times on a connect error, 502, a
-// server's wait hint, 429 or 5xx, waiting 0s, 5ms and 10ms. It heeds a server's
-// hint of up to 1h.
+// UploadReleaseAsset is retried up to 3 times on a connect error, a throttle,
+// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
+// at least 1s, 2s and 4s. It heeds a server's hint of up to 1h.
 func (w *RepositoriesWrapper) UploadReleaseAsset(ctx context.Context, owner string, repo string, id int64, opts *github.UploadOptions, file *os.File) (*github.ReleaseAsset, *github.Response, error) {
 	res, err := w.uploadReleaseAsset.Streams(wrap.Stream("file", &file)).Call(ctx, func(ctx context.Context) (res repositoriesUploadReleaseAssetResult, err error) {
 		res.ReleaseAsset, res.Response, err = w.next.UploadReleaseAsset(ctx, owner, repo, id, opts, file)

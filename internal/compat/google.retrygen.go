@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // TasksWrapper adds retries and limits to another [Tasks]. Goroutines may share
 // it.
@@ -39,8 +39,9 @@ func NewTasksWrapper(next Tasks, opts ...wrap.Option) (*TasksWrapper, error) {
 	})
 }
 
-// Get is retried up to 3 times on a connect error, 502, a server's wait hint,
-// 429 or 5xx, waiting 0s, 5ms and 10ms.
+// Get is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
+// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
+// 2s and 4s.
 func (w *TasksWrapper) Get(ctx context.Context, list string, id string) (*tasks.Task, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (*tasks.Task, error) {
 		return w.next.Get(ctx, list, id)

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // HealthWrapper adds retries and limits to another [Health]. Goroutines may
 // share it.
@@ -53,7 +53,8 @@ func NewHealthWrapper(next Health, opts ...wrap.Option) (*HealthWrapper, error) 
 }
 
 // Check is retried up to 3 times on a server's wait hint, 429 or 503, waiting
-// 0s, 5ms and 10ms.
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s.
 func (w *HealthWrapper) Check(ctx context.Context, in *grpc_health_v1.HealthCheckRequest, opts ...grpc.CallOption) (*grpc_health_v1.HealthCheckResponse, error) {
 	return w.check.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (*grpc_health_v1.HealthCheckResponse, error) {
 		return w.next.Check(ctx, in, opts...)
@@ -61,7 +62,8 @@ func (w *HealthWrapper) Check(ctx context.Context, in *grpc_health_v1.HealthChec
 }
 
 // List is retried up to 3 times on a server's wait hint, 429 or 503, waiting
-// 0s, 5ms and 10ms.
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s.
 func (w *HealthWrapper) List(ctx context.Context, in *grpc_health_v1.HealthListRequest, opts ...grpc.CallOption) (*grpc_health_v1.HealthListResponse, error) {
 	return w.list.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (*grpc_health_v1.HealthListResponse, error) {
 		return w.next.List(ctx, in, opts...)
@@ -69,7 +71,8 @@ func (w *HealthWrapper) List(ctx context.Context, in *grpc_health_v1.HealthListR
 }
 
 // Watch is retried up to 3 times on a server's wait hint, 429 or 503, waiting
-// 0s, 5ms and 10ms.
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s.
 func (w *HealthWrapper) Watch(ctx context.Context, in *grpc_health_v1.HealthCheckRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[grpc_health_v1.HealthCheckResponse], error) {
 	return w.watch.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (grpc.ServerStreamingClient[grpc_health_v1.HealthCheckResponse], error) {
 		return w.next.Watch(ctx, in, opts...)

@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // PetsWrapper adds retries and limits to another [Pets]. Goroutines may share
 // it.
@@ -46,16 +46,18 @@ func NewPetsWrapper(next Pets, opts ...wrap.Option) (*PetsWrapper, error) {
 	})
 }
 
-// AddPetWithBodyWithResponse is retried up to 3 times on a connect error, 502,
-// a server's wait hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// AddPetWithBodyWithResponse is retried up to 3 times on a connect error, a
+// throttle, 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means
+// waiting at least 1s, 2s and 4s.
 func (w *PetsWrapper) AddPetWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...petstore.RequestEditorFn) (*petstore.AddPetResponse, error) {
 	return w.addPetWithBodyWithResponse.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (*petstore.AddPetResponse, error) {
 		return w.next.AddPetWithBodyWithResponse(ctx, contentType, body, reqEditors...)
 	})
 }
 
-// AddPetWithResponse is retried up to 3 times on a connect error, 502, a
-// server's wait hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// AddPetWithResponse is retried up to 3 times on a connect error, a throttle,
+// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
+// at least 1s, 2s and 4s.
 func (w *PetsWrapper) AddPetWithResponse(ctx context.Context, body petstore.AddPetJSONRequestBody, reqEditors ...petstore.RequestEditorFn) (*petstore.AddPetResponse, error) {
 	return w.addPetWithResponse.Call(ctx, func(ctx context.Context) (*petstore.AddPetResponse, error) {
 		return w.next.AddPetWithResponse(ctx, body, reqEditors...)

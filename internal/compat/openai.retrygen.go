@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // CompletionsWrapper adds retries and limits to another [Completions].
 // Goroutines may share it.
@@ -40,8 +40,9 @@ func NewCompletionsWrapper(next Completions, opts ...wrap.Option) (*CompletionsW
 	})
 }
 
-// New is retried up to 3 times on a connect error, 502, a server's wait hint,
-// 429 or 5xx, waiting 0s, 5ms and 10ms.
+// New is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
+// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
+// 2s and 4s.
 func (w *CompletionsWrapper) New(ctx context.Context, body openai.ChatCompletionNewParams, opts ...option.RequestOption) (*openai.ChatCompletion, error) {
 	return w.new.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (*openai.ChatCompletion, error) {
 		return w.next.New(ctx, body, opts...)
@@ -73,8 +74,9 @@ func NewFilesWrapper(next Files, opts ...wrap.Option) (*FilesWrapper, error) {
 	})
 }
 
-// New is retried up to 3 times on a connect error, 502, a server's wait hint,
-// 429 or 5xx, waiting 0s, 5ms and 10ms.
+// New is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
+// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
+// 2s and 4s.
 func (w *FilesWrapper) New(ctx context.Context, body openai.FileNewParams, opts ...option.RequestOption) (*openai.FileObject, error) {
 	return w.new.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (*openai.FileObject, error) {
 		return w.next.New(ctx, body, opts...)

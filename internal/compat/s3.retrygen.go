@@ -13,7 +13,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ObjectsWrapper adds retries and limits to another [Objects]. Goroutines may
 // share it.
@@ -55,24 +55,27 @@ func NewObjectsWrapper(next Objects, opts ...wrap.Option) (*ObjectsWrapper, erro
 	})
 }
 
-// HeadObject is retried up to 3 times on a connect error, 502, a server's wait
-// hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// HeadObject is retried up to 3 times on a connect error, a throttle, 429 or
+// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
+// 1s, 2s and 4s.
 func (w *ObjectsWrapper) HeadObject(ctx context.Context, headObjectInput *s3.HeadObjectInput, values ...func(*s3.Options)) (*s3.HeadObjectOutput, error) {
 	return w.headObject.Call(ctx, func(ctx context.Context) (*s3.HeadObjectOutput, error) {
 		return w.next.HeadObject(ctx, headObjectInput, values...)
 	})
 }
 
-// PutObject is retried up to 3 times on a connect error, 502, a server's wait
-// hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// PutObject is retried up to 3 times on a connect error, a throttle, 429 or
+// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
+// 1s, 2s and 4s.
 func (w *ObjectsWrapper) PutObject(ctx context.Context, in *s3.PutObjectInput, opts ...func(*s3.Options)) (*s3.PutObjectOutput, error) {
 	return w.putObject.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (*s3.PutObjectOutput, error) {
 		return w.next.PutObject(ctx, in, opts...)
 	})
 }
 
-// GetObject is retried up to 3 times on a connect error, 502, a server's wait
-// hint, 429 or 5xx, waiting 0s, 5ms and 10ms. An attempt may take 30s.
+// GetObject is retried up to 3 times on a connect error, a throttle, 429 or
+// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
+// 1s, 2s and 4s. An attempt may take 30s.
 func (w *ObjectsWrapper) GetObject(ctx context.Context, in *s3.GetObjectInput, opts ...func(*s3.Options)) (*s3.GetObjectOutput, error) {
 	return w.getObject.Call(ctx, func(ctx context.Context) (*s3.GetObjectOutput, error) {
 		return w.next.GetObject(ctx, in, opts...)

@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ChatWrapper adds retries and limits to another [Chat]. Goroutines may share
 // it.
@@ -46,8 +46,9 @@ func NewChatWrapper(next Chat, opts ...wrap.Option) (*ChatWrapper, error) {
 	})
 }
 
-// PostMessageContext is retried up to 3 times on a connect error, 502, a
-// server's wait hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// PostMessageContext is retried up to 3 times on a connect error, a throttle,
+// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
+// at least 1s, 2s and 4s.
 func (w *ChatWrapper) PostMessageContext(ctx context.Context, channel string, options ...slack.MsgOption) (string, string, error) {
 	res, err := w.postMessageContext.Call(ctx, func(ctx context.Context) (res chatPostMessageContextResult, err error) {
 		res.Value, res.Value2, err = w.next.PostMessageContext(ctx, channel, options...)
@@ -62,9 +63,9 @@ type chatPostMessageContextResult struct {
 	Value2 string
 }
 
-// GetUserInfoContext is retried up to 3 times on a connect error, 502, a
-// server's wait hint, 429 or 5xx, waiting 0s, 5ms and 10ms. Outcomes are judged
-// by slackFailure.
+// GetUserInfoContext is retried up to 3 times on a connect error, a throttle,
+// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
+// at least 1s, 2s and 4s.
 func (w *ChatWrapper) GetUserInfoContext(ctx context.Context, user string, options ...slack.GetUserInfoOption) (*slack.User, error) {
 	return w.getUserInfoContext.Call(ctx, func(ctx context.Context) (*slack.User, error) {
 		return w.next.GetUserInfoContext(ctx, user, options...)

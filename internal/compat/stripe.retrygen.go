@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // CustomersWrapper adds retries and limits to another [Customers]. Goroutines
 // may share it.
@@ -46,8 +46,8 @@ func NewCustomersWrapper(next Customers, opts ...wrap.Option) (*CustomersWrapper
 }
 
 // Create is retried up to 3 times on a transport failure, a server's wait hint,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. A call's attempts share an idempotency
-// key.
+// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
+// at least 1s, 2s and 4s. A call's attempts share an idempotency key.
 func (w *CustomersWrapper) Create(ctx context.Context, params *stripe.CustomerCreateParams) (*stripe.Customer, error) {
 	return w.create.Call(ctx, func(ctx context.Context) (*stripe.Customer, error) {
 		return w.next.Create(ctx, params)

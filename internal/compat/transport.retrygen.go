@@ -12,7 +12,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // TransportWrapper adds retries and limits to another [Transport]. Goroutines
 // may share it.
@@ -39,10 +39,17 @@ func NewTransportWrapper(next Transport, opts ...wrap.Option) (*TransportWrapper
 	})
 }
 
-// RoundTrip is retried up to 3 times on a connect error, 502, a server's wait
-// hint, 429 or 5xx, waiting 0s, 5ms and 10ms.
+// RoundTrip is retried up to 3 times on a connect error, a throttle, 429 or
+// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
+// 1s, 2s and 4s. A request that is safe to repeat, such as a GET, is also
+// retried on a transport failure, 502, 503 or 504.
 func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
 	})
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *TransportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }

@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // UsersWrapper adds retries and limits to another [Users]. Goroutines may share
 // it.
@@ -268,4 +268,9 @@ func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) 
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
 	})
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *TransportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }

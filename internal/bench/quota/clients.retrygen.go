@@ -14,7 +14,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // transportWrapper adds retries and limits to another [transport]. Goroutines
 // may share it.
@@ -45,9 +45,9 @@ func newTransportWrapper(next transport, opts ...wrap.Option) (*transportWrapper
 				Smooth:   true,
 				Burst:    4,
 				Mode:     freq.Cluster,
-				Outage:   freq.Local(21, time.Second),
 				Wait:     100 * time.Millisecond,
 				Pushback: time.Minute,
+				Outage:   freq.Local(21, time.Second),
 			}},
 		}),
 	})
@@ -61,4 +61,9 @@ func (w *transportWrapper) RoundTrip(req *http.Request) (*http.Response, error) 
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
 	})
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *transportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
 }

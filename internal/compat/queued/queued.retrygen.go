@@ -15,7 +15,7 @@ import (
 
 // If this does not compile, the retrygen runtime does not match the retrygen
 // that wrote this file. Use one version of both, and run go generate.
-const _ = wrap.SupportsVersion1
+const _ = wrap.SupportsVersion2
 
 // ModelsWrapper adds retries and limits to another [Models]. Goroutines may
 // share it.
@@ -135,9 +135,10 @@ func NewModelsQueue(client *ModelsWrapper, runner *durable.Runner, callbacks Mod
 }
 
 // Chat queues a call of [ModelsWrapper.Chat], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *ModelsQueue) Chat(ctx context.Context, body openai.ChatCompletionNewParams) (durable.ID, error) {
 	return q.chat.Enqueue(ctx, ModelsChatArgs{Body: body})
 }
@@ -148,9 +149,10 @@ type ModelsChatArgs struct {
 }
 
 // Respond queues a call of [ModelsWrapper.Respond], which is stored by the time
-// it returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// it returns. The call is retried up to 20 times on a connect error, a
+// throttle, 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the
+// last time 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of
+// up to 24h.
 func (q *ModelsQueue) Respond(ctx context.Context, body responses.ResponseNewParams) (durable.ID, error) {
 	return q.respond.Enqueue(ctx, ModelsRespondArgs{Body: body})
 }
@@ -161,9 +163,10 @@ type ModelsRespondArgs struct {
 }
 
 // Embed queues a call of [ModelsWrapper.Embed], which is stored by the time it
-// returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// returns. The call is retried up to 20 times on a connect error, a throttle,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of up to
+// 24h.
 func (q *ModelsQueue) Embed(ctx context.Context, body openai.EmbeddingNewParams) (durable.ID, error) {
 	return q.embed.Enqueue(ctx, ModelsEmbedArgs{Body: body})
 }
@@ -174,9 +177,10 @@ type ModelsEmbedArgs struct {
 }
 
 // Message queues a call of [ModelsWrapper.Message], which is stored by the time
-// it returns. The call is retried up to 20 times on a connect error, 502 or a
-// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
-// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+// it returns. The call is retried up to 20 times on a connect error, a
+// throttle, 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the
+// last time 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of
+// up to 24h.
 func (q *ModelsQueue) Message(ctx context.Context, body anthropic.MessageNewParams) (durable.ID, error) {
 	return q.message.Enqueue(ctx, ModelsMessageArgs{Body: body})
 }
