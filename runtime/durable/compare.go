@@ -9,24 +9,23 @@ import (
 
 // difference finds the first place where a value and its copy from JSON differ. It is stricter
 // than comparing their JSON, which hides what was dropped, and more lenient than
-// reflect.DeepEqual: an empty slice or map equals a nil one, and a type that encodes itself
-// is judged by what it shows.
+// reflect.DeepEqual: an empty slice or map equals a nil one, and a type that encodes itself may
+// show that its copy is good, by its Equal method or else by its JSON.
 func difference(a, b reflect.Value, depth int) (path string, differs bool) {
-	if depth++; depth > maxDepth {
+	if depth > maxDepth {
 		return "", true
 	}
-	if a.CanInterface() {
-		if equal, ok := equalByMethod(a, b); ok {
-			return "", !equal
-		}
-		if a.Kind() == reflect.Struct && encodesItself(a.Type()) {
-			// JSON that the zero value has too, such as a mask over a secret, proves nothing.
-			if data := jsonOf(a); !bytes.Equal(data, jsonOf(reflect.Zero(a.Type()))) {
-				return opaqueDifference(a, b, data)
-			}
-		}
+	equal := equalMethod(a)
+	if equal == nil && sameJSON(a, b) {
+		return "", false
 	}
+	if path, differs = differenceInside(a, b, depth+1); differs && equal != nil && equal(b) {
+		return "", false
+	}
+	return path, differs
+}
 
+func differenceInside(a, b reflect.Value, depth int) (path string, differs bool) {
 	switch a.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		if a.IsNil() || b.IsNil() {
@@ -75,16 +74,21 @@ func difference(a, b reflect.Value, depth int) (path string, differs bool) {
 	return "", false
 }
 
-// opaqueDifference compares two structs that encode themselves, the first as data. The copy
-// must have the same JSON, and every exported field that was set must still be. It may hold
-// them in another form, as when an SDK fills in a default.
-func opaqueDifference(a, b reflect.Value, data []byte) (path string, differs bool) {
+// sameJSON reports whether b is a good copy of a struct that encodes itself: it has the same
+// JSON, and every exported field that was set still is. It may hold them in another form, as
+// when an SDK fills in a default.
+func sameJSON(a, b reflect.Value) bool {
+	if a.Kind() != reflect.Struct || !a.CanInterface() || !encodesItself(a.Type()) {
+		return false
+	}
 	for field, value := range a.Fields() {
 		if field.IsExported() && !isEmpty(value) && isEmpty(b.FieldByIndex(field.Index)) {
-			return "." + field.Name, true
+			return false
 		}
 	}
-	return "", data == nil || !bytes.Equal(data, jsonOf(b))
+	// JSON that the zero value has too, such as a mask over a secret, proves nothing.
+	data := jsonOf(a)
+	return data != nil && bytes.Equal(data, jsonOf(b)) && !bytes.Equal(data, jsonOf(reflect.Zero(a.Type())))
 }
 
 func isEmpty(v reflect.Value) bool {
@@ -104,19 +108,22 @@ func jsonOf(v reflect.Value) []byte {
 
 var timeType = reflect.TypeFor[time.Time]()
 
-// equalByMethod asks a type that encodes itself, such as a time or a decimal, whether two forms
-// are one value. It reports false for ok if the type has no Equal method.
-func equalByMethod(a, b reflect.Value) (equal, ok bool) {
-	if a.Kind() == reflect.Struct && a.CanConvert(timeType) {
-		a, b = a.Convert(timeType), b.Convert(timeType)
+// equalMethod returns the Equal method of a value that encodes itself, such as a time or a
+// decimal, or nil if it has none.
+func equalMethod(v reflect.Value) func(reflect.Value) bool {
+	if !v.CanInterface() {
+		return nil
 	}
-	if !encodesItself(a.Type()) {
-		return false, false
+	if v.Kind() == reflect.Struct && v.CanConvert(timeType) {
+		v = v.Convert(timeType)
 	}
-	method := a.MethodByName("Equal")
-	signature := reflect.FuncOf([]reflect.Type{a.Type()}, []reflect.Type{reflect.TypeFor[bool]()}, false)
+	if !encodesItself(v.Type()) {
+		return nil
+	}
+	method := v.MethodByName("Equal")
+	signature := reflect.FuncOf([]reflect.Type{v.Type()}, []reflect.Type{reflect.TypeFor[bool]()}, false)
 	if !method.IsValid() || method.Type() != signature {
-		return false, false
+		return nil
 	}
-	return method.Call([]reflect.Value{b})[0].Bool(), true
+	return func(other reflect.Value) bool { return method.Call([]reflect.Value{other.Convert(v.Type())})[0].Bool() }
 }

@@ -3,9 +3,11 @@ package durable_test
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"math"
 	"math/big"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -149,6 +151,36 @@ func TestStructThatEncodesItselfIsJudgedByItsJSON(t *testing.T) {
 	one := big.NewInt(1)
 	ran, _ := rerun[arg[*big.Int]](t, arg[*big.Int]{one.Sub(one, one)})
 	assert.Len(t, ran, 1, "a zero that is not the zero value")
+}
+
+// A set is written in any order.
+type set struct{ members map[string]bool }
+
+func (s set) MarshalJSON() ([]byte, error) { return json.Marshal(slices.Collect(maps.Keys(s.members))) }
+
+func (s *set) UnmarshalJSON(data []byte) error {
+	var names []string
+	err := json.Unmarshal(data, &names)
+	s.members = map[string]bool{}
+	for _, name := range names {
+		s.members[name] = true
+	}
+	return err
+}
+
+// An aloof value says that it equals nothing.
+type aloof struct{ request }
+
+func (aloof) Equal(aloof) bool { return false }
+
+func TestIdenticalCopyIsAlwaysGood(t *testing.T) {
+	letters := set{map[string]bool{}}
+	for letter := range strings.SplitSeq("abcdefghijklmnopqrstuvwxyz", "") {
+		letters.members[letter] = true
+	}
+	unchanged(t, letters)
+	unchanged(t, aloof{request{Role: "system"}})
+	refused(t, aloof{request{Options: map[string]any{"n": 1}}}, "see V.request")
 }
 
 func TestLargeArgumentsAreRefused(t *testing.T) {
