@@ -150,9 +150,9 @@ func TestAPlantedMistakeIsReportedAtItsWord(t *testing.T) {
 	found := module.generate()
 	for name, at := range places {
 		text := strings.Split(module.read(name), "\n")[at.line-1]
-		found[name] = slices.DeleteFunc(found[name], isRedundant)
-		assert.NotEmpty(t, found[name], "%s in %s", at.word, text)
-		for _, d := range found[name] {
+		onLine := func(d diagnostic) bool { return d.line == at.line }
+		assert.True(t, slices.ContainsFunc(found[name], onLine), "%s in %s", at.word, text)
+		for _, d := range slices.DeleteFunc(found[name], isRedundant) {
 			if d.line != at.line || d.column < at.column || d.column >= at.column+len(at.word) {
 				t.Errorf("%s:%d:%d has %s in %s\nbut the diagnostic is %v", name, at.line, at.column, at.word, text, d)
 			}

@@ -85,7 +85,7 @@ func (c *wrapperChecker) applyQueued(m *model.Method, p *plan, d *model.Durable)
 	d.Policy = newPolicy(words, schedules)
 	d.Policy.Queued, d.Policy.Values = true, wrap.QueuedPolicy(direct)
 	d.Changes.Apply(&d.Policy.Values)
-	d.Keys, d.Words = c.retryKeys(m, words, schedules), inForce(words, schedules)
+	d.Keys, d.Words = c.retryKeys(m, words, schedules), c.inForce(words, schedules)
 	if s := words.get("fallback"); s != nil {
 		d.Fallback = c.fallback(m, s)
 	}

@@ -33,14 +33,6 @@ func (c *wrapperChecker) function(l *line, text, want string, fits func(*types.S
 	return object, sig, nil
 }
 
-// nextMethod finds a method of the wrapped value. It goes before a function of the
-// same name.
-func (c *wrapperChecker) nextMethod(name string) *types.Func {
-	object, _, _ := types.LookupFieldOrMethod(c.Interface.Type(), true, c.pkg, name)
-	method, _ := object.(*types.Func)
-	return method
-}
-
 // checkFunc checks as much of a word as can be told without a method.
 func (c *wrapperChecker) checkFunc(l *line, word *directive.Word) (err error) {
 	switch word.Key {
@@ -235,4 +227,13 @@ func (c *wrapperChecker) reporter(m *model.Method, l *line) *model.ResultFunc {
 		c.refuse(word, fmt.Errorf("%w; name one that fits", err))
 	}
 	return fn
+}
+
+// needPredeclared refuses a word if the package hides a name that its code needs.
+func (c *wrapperChecker) needPredeclared(word *directive.Word, names ...string) {
+	for _, name := range names {
+		if err := c.predeclared(name); err != nil {
+			c.refuse(word, err)
+		}
+	}
 }

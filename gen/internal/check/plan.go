@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,6 +56,14 @@ func (s settings) ordered() (list model.Settings) {
 
 func (p *plan) active() bool { return p.retried || p.durable != nil }
 
+// startsRetries reports whether a line for direct calls makes them retry. All do,
+// even one with only for=, unless they speak only of the wrapper or of its queue.
+func startsRetries(l *line) bool {
+	isAside := func(w *directive.Word) bool { return w.Key == "durable" || w.Has(directive.OnWrapper) }
+	return !slices.ContainsFunc(l.Words, isAside) ||
+		slices.ContainsFunc(l.Words, func(w *directive.Word) bool { return !isAside(w) && w.Key != "for" })
+}
+
 func (c *wrapperChecker) planRetries(m *member) *plan {
 	p := &plan{direct: settings{}, queued: settings{}}
 	for _, l := range m.lines(directive.Retry) {
@@ -72,7 +81,7 @@ func (c *wrapperChecker) planRetries(m *member) *plan {
 				p.durable = durable
 			}
 			target, when = p.queued, &p.queuedWhen
-		case list != nil || l.Word("default") != nil || l.Problems != nil:
+		case startsRetries(l):
 			p.retried, p.off = true, false
 		}
 		if l.Word("when") != nil {
@@ -109,9 +118,10 @@ func (c *wrapperChecker) applyPlan(m *model.Method, member *member, p *plan) {
 
 func (c *wrapperChecker) applyDirect(m *model.Method, member *member, words settings, schedules []settings) {
 	m.Policy, m.Keys = c.sharedPolicy(words, schedules), c.retryKeys(m, words, schedules)
-	m.Words = inForce(words, schedules)
+	m.Words = c.inForce(words, schedules)
 	if s := words.get("until"); s != nil {
 		m.Until = c.until(m, s)
+		c.needPredeclared(s.Word, "bool")
 	}
 	if s := words.get("fallback"); s != nil {
 		m.Fallback = c.fallback(m, s)
@@ -188,10 +198,13 @@ func newPolicy(words settings, schedules []settings) *model.Policy {
 	return p
 }
 
-func inForce(words settings, schedules []settings) model.Settings {
-	list := words.ordered()
-	for _, schedule := range schedules {
-		list = append(list, schedule.ordered()...)
+// inForce lists the words that decide a policy.
+func (c *checker) inForce(words settings, schedules []settings) (list model.Settings) {
+	for _, s := range append(schedules, words) {
+		list = append(list, s.ordered()...)
+		if key := keyOf(cmp.Or(s.get("breaker"), s.get("before"))); key != nil {
+			list = append(list, c.newSetting(key))
+		}
 	}
 	return list
 }
@@ -217,30 +230,4 @@ func (c *wrapperChecker) retryKeys(m *model.Method, words settings, schedules []
 		}
 	}
 	return keys
-}
-
-// pool returns what the word pool adds to the wrapper, or nil.
-func (c *wrapperChecker) pool() *model.Pool {
-	word := c.typeWord("pool")
-	if word == nil {
-		return nil
-	}
-	builder := model.Unique("build"+model.Title(c.Name), func(name string) bool { return c.declared(name) || c.isTypeParam(name) })
-	return &model.Pool{
-		Constructor: c.declare(word.Pos, constructorOf(c.Stem+"Pool")),
-		Builder:     c.declare(word.Pos, builder),
-		Spread:      word.Value == "spread",
-	}
-}
-
-// needsCloseIdle reports a wrapper that is an http.RoundTripper, and that would keep
-// http.Client.CloseIdleConnections from the transport inside it.
-func (c *wrapperChecker) needsCloseIdle() bool {
-	const name = "CloseIdleConnections"
-	if c.methods[name] != nil || c.declared(c.Name+"."+name) {
-		return false
-	}
-	return slices.ContainsFunc(c.Methods, func(m *model.Method) bool {
-		return m.Name == "RoundTrip" && len(m.Params) == 1 && m.Request == 0 && m.ReturnsError && len(m.Results) == 1 && isHTTP(m.Results[0].Type(), "Response")
-	})
 }

@@ -70,6 +70,12 @@ func (c *wrapperChecker) applyRules(m *model.Method, rules []*line) {
 	for _, l := range rules {
 		rule := c.rules[l.Line]
 		m.Settles[rule], m.Reports[rule] = c.settle(m, l), c.reporter(m, l)
+		if m.Settles[rule] != nil {
+			c.needPredeclared(l.Word("settle"), "string")
+		}
+		if m.Reports[rule] != nil {
+			c.needPredeclared(l.Word("follow"), "string", "bool")
+		}
 	}
 }
 

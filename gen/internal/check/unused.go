@@ -47,7 +47,8 @@ func (c *wrapperChecker) noteRetryLines(m *member, p *plan) {
 
 	lines := m.lines(directive.Retry)
 	for i, l := range lines {
-		if c.ledger.used[l.Line] || slices.ContainsFunc(l.Words, p.needs) {
+		onlyStarts := c.settings[l.Line] == nil && !isDurable(l) // as default does
+		if c.ledger.used[l.Line] || onlyStarts && p.retried || slices.ContainsFunc(l.Words, p.needs) {
 			c.ledger.used[l.Line] = true
 		} else if later := overriderOf(l, lines[i+1:]); later != nil {
 			c.noteUnused(l, "for %s, the line at %s overrides it; remove one of them", m.Name(), c.place(later.Pos))
@@ -60,8 +61,6 @@ func (c *wrapperChecker) noteRetryLines(m *member, p *plan) {
 // needs reports a word that has an effect though it wins no key.
 func (p *plan) needs(word *directive.Word) bool {
 	switch word.Key {
-	case "default":
-		return p.retried
 	case "durable":
 		return word == p.durable || word.Value == "off"
 	case "when":

@@ -69,3 +69,17 @@ type Shadows interface {
 	Get(ctx context.Context, cause, err, res string) (int, int, error)
 	Find(_ context.Context, wrap, args, User string) (int, int, error)
 }
+
+// Cache is a struct, whose hooks are its own methods.
+//
+//retry:pool
+type Cache[V any] struct{ last V }
+
+//retry:fallback=Last
+//retry:when=401 before=login
+func (c *Cache[V]) Get(ctx context.Context, key string) (V, error) { return c.last, nil }
+
+//retry:off
+func (c *Cache[T]) Last(context.Context, string, error) (T, error) { return c.last, nil }
+
+func (c *Cache[V]) login(context.Context) error { return nil }

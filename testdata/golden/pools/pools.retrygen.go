@@ -515,3 +515,57 @@ type shadowsFindResult struct {
 	Value  int
 	Value2 int
 }
+
+// CacheWrapper adds retries and limits to the methods of [Cache]. Goroutines
+// may share it.
+type CacheWrapper[V any] struct {
+	next wrap.Pool[*Cache[V]]
+	get  *wrap.Method[V]
+}
+
+// NewCacheWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewCacheWrapper[V any](next *Cache[V], opts ...wrap.Option) (*CacheWrapper[V], error) {
+	return buildCacheWrapper[V](wrap.NewBuilder("pools.Cache", next, opts), wrap.Pool[*Cache[V]]{next})
+}
+
+// NewCachePool wraps several members as one. A call goes to the first that is
+// well and has quota left. A retry goes to one that has not been tried.
+func NewCachePool[V any](members []wrap.Member[*Cache[V]], opts ...wrap.Option) (*CacheWrapper[V], error) {
+	return buildCacheWrapper[V](wrap.NewPoolBuilder("pools.Cache", false, members, opts))
+}
+
+// buildCacheWrapper defines the methods, for one wrapped value or for several.
+func buildCacheWrapper[V any](b *wrap.Builder, next wrap.Pool[*Cache[V]]) (*CacheWrapper[V], error) {
+	return wrap.Finish(b, &CacheWrapper[V]{
+		next: next,
+		get: wrap.Define(b, wrap.Spec[V]{
+			Name: "Get",
+			Policy: &retry.Policy{
+				Max: 1,
+				Schedules: []retry.Schedule{{
+					When:   []retry.Condition{retry.Status(401)},
+					Max:    1,
+					Before: &retry.Before{Run: func(ctx context.Context, _ retry.Attempt) error { return next.For(ctx).login(ctx) }},
+				}},
+			},
+		}),
+	})
+}
+
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. On 401 it is retried once,
+// with no wait. A recovery step runs before each such retry. If it gives up or
+// is refused, a fallback may give the outcome.
+func (w *CacheWrapper[V]) Get(ctx context.Context, key string) (V, error) {
+	return w.get.CallOr(ctx, func(ctx context.Context) (V, error) {
+		return w.next.For(ctx).Get(ctx, key)
+	}, func(ctx context.Context, cause error) (V, error) {
+		return w.next[0].Last(ctx, key, cause)
+	})
+}
+
+// Last is passed through, with no retry and no limit.
+func (w *CacheWrapper[V]) Last(ctx context.Context, s string, value error) (V, error) {
+	return w.next[0].Last(wrap.Pass(ctx), s, value)
+}

@@ -70,3 +70,11 @@ type Transport interface{ http.RoundTripper }
 type Doer interface {
 	Do(ctx context.Context, req, probe *http.Request) (*http.Response, error)
 }
+
+// A line with only for= retries those methods with the defaults.
+//
+//retry:for=Get
+type Picked interface {
+	Get(ctx context.Context) error
+	Put(ctx context.Context) error
+}

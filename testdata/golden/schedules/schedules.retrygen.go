@@ -434,3 +434,39 @@ func (w *DoerWrapper) Do(ctx context.Context, req *http.Request, probe *http.Req
 		return w.next.Do(ctx, wrap.Request(ctx, req), wrap.Request(ctx, probe))
 	})
 }
+
+// PickedWrapper adds retries and limits to another [Picked]. Goroutines may
+// share it.
+type PickedWrapper struct {
+	next Picked
+	get  *wrap.Method[struct{}]
+}
+
+var _ Picked = (*PickedWrapper)(nil)
+
+// NewPickedWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewPickedWrapper(next Picked, opts ...wrap.Option) (*PickedWrapper, error) {
+	b := wrap.NewBuilder("schedules.Picked", next, opts)
+	return wrap.Finish(b, &PickedWrapper{
+		next: next,
+		get: wrap.Define(b, wrap.Spec[struct{}]{
+			Name:   "Get",
+			Policy: &retry.Policy{Max: 1},
+		}),
+	})
+}
+
+// Get is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s.
+func (w *PickedWrapper) Get(ctx context.Context) error {
+	_, err := w.get.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Get(ctx)
+	})
+	return err
+}
+
+// Put is passed through, with no retry and no limit.
+func (w *PickedWrapper) Put(ctx context.Context) error {
+	return w.next.Put(wrap.Pass(ctx))
+}
