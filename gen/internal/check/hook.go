@@ -96,14 +96,13 @@ func (c *wrapperChecker) resultFunc(m *model.Method, name string, object types.O
 // tryCall returns the types that a call gives, or nil if it does not compile. Type
 // arguments are inferred as the compiler will infer them.
 func tryCall(sig *types.Signature, args []types.Type) (results []types.Type) {
-	pkg := types.NewPackage("trial", "trial")
-	pkg.Scope().Insert(types.NewFunc(token.NoPos, nil, "fn", sig))
+	objects := []types.Object{types.NewFunc(token.NoPos, nil, "fn", sig)}
 	var names []string
 	for i, t := range args {
 		names = append(names, fmt.Sprint("arg", i))
-		pkg.Scope().Insert(types.NewVar(token.NoPos, nil, names[i], t))
+		objects = append(objects, types.NewVar(token.NoPos, nil, names[i], t))
 	}
-	value, err := types.Eval(token.NewFileSet(), pkg, token.NoPos, "fn("+strings.Join(names, ", ")+")")
+	value, err := evaluate("fn("+strings.Join(names, ", ")+")", objects...)
 	if err != nil {
 		return nil
 	}

@@ -27,37 +27,46 @@ type line struct {
 	declared map[string]*types.Signature
 }
 
-// linesOf checks each line by itself, whether or not a method comes to use it.
+func newLine(parsed *directive.Line, scope load.Annotation, target directive.Target) *line {
+	return &line{
+		Line: parsed, scope: scope, owner: strings.TrimRight(scope.Unit.Types.Path()+"."+target.Type+"."+target.Method, "."),
+		shared: target.Method == "", onPackage: target.Type == "", declared: map[string]*types.Signature{},
+	}
+}
+
+// linesOf returns the lines that stand on one declaration, checked.
 func (c *wrapperChecker) linesOf(scope load.Annotation, target directive.Target) (lines []*line) {
 	for _, parsed := range scope.Lines {
-		l := &line{
-			Line: parsed, scope: scope, owner: strings.TrimRight(scope.Unit.Types.Path()+"."+target.Type+"."+target.Method, "."),
-			shared: target.Method == "", onPackage: target.Type == "", declared: map[string]*types.Signature{},
-		}
-		c.reached[parsed] = true
-		c.problems = append(c.problems, l.Problems...)
-		for _, word := range l.Words {
-			switch {
-			case l.shared:
-			case word.Key == "for":
-				c.errorf(word.Pos, "for= picks methods on a type's line; remove it, or move the line above the type")
-			case word.Has(directive.OnWrapper):
-				c.errorf(word.Pos, "%s describes the whole wrapper; move it to a line above the type", word.Key)
-			}
-		}
-		switch off := l.Word("off"); {
-		case off != nil:
-			c.checkOff(l, off)
-		case l.Kind == directive.Retry:
-			if c.settings[parsed] == nil {
-				c.settings[parsed] = c.compileSettings(l)
-			}
-		case c.rules[parsed] == nil:
-			c.compileRule(l)
-		}
+		l := newLine(parsed, scope, target)
+		c.checkLine(l)
 		lines = append(lines, l)
 	}
 	return lines
+}
+
+// checkLine checks a line by itself, whether or not a method comes to use it.
+func (c *wrapperChecker) checkLine(l *line) {
+	c.reached[l.Line] = true
+	c.problems = append(c.problems, l.Problems...)
+	for _, word := range l.Words {
+		switch {
+		case l.shared:
+		case word.Key == "for":
+			c.errorf(word.Pos, "for= picks methods on a type's line; remove it, or move the line above the type")
+		case word.Has(directive.OnWrapper):
+			c.errorf(word.Pos, "%s describes the whole wrapper; move it to a line above the type", word.Key)
+		}
+	}
+	switch off := l.Word("off"); {
+	case off != nil:
+		c.checkOff(l, off)
+	case l.Kind == directive.Retry:
+		if c.settings[l.Line] == nil {
+			c.settings[l.Line] = c.compileSettings(l)
+		}
+	case c.rules[l.Line] == nil:
+		c.compileRule(l)
+	}
 }
 
 func (c *wrapperChecker) checkOff(l *line, off *directive.Word) {

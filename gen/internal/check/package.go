@@ -139,8 +139,9 @@ func (c *wrapperChecker) coverFromPackage(unit *load.Unit, name *types.TypeName,
 // packageLine checks a package's line for this wrapper, once.
 func (c *wrapperChecker) packageLine(source *packageLine) *line {
 	if c.fromPackage[source] == nil {
-		l := c.linesOf(source.scope, directive.Target{})[0]
+		l := newLine(source.Line, source.scope, directive.Target{})
 		l.id, l.order, c.fromPackage[source] = source.id, source.order, l
+		c.checkLine(l)
 	}
 	return c.fromPackage[source]
 }

@@ -21,9 +21,10 @@ func TestAGroupSharesWhatAPackagesLinesShare(t *testing.T) {
 		require.NoError(t, group.Err())
 	})
 	bubble(t, "a breaker", func(t *testing.T) {
-		up := failing(err502)
-		calls(t, up, wrap.NewGroup().Option())
+		up, group := failing(err502), wrap.NewGroup()
+		calls(t, up, group.Option())
 		assert.Equal(t, 2, up.attempts())
+		assert.NoError(t, must(shop.NewStatusWrapper(new(upstream), group.Option())).Read(t.Context()), "another line has another breaker")
 	})
 	bubble(t, "nothing, without a group", func(t *testing.T) {
 		up := failing(err502)

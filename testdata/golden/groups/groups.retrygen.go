@@ -29,9 +29,9 @@ var _ UserService = (*UserServiceWrapper)(nil)
 // values below, and report what happens; a wrong one is an error.
 func NewUserServiceWrapper(next UserService, opts ...wrap.Option) (*UserServiceWrapper, error) {
 	b := wrap.NewBuilder("groups.UserService", next, opts)
-	budget := wrap.Shared(b, ":budget", &retry.Budget{Share: 0.1})
-	breaker := wrap.Shared(b, ":breaker", &retry.Breaker{Failures: 5, Cooldown: 30 * time.Second})
-	before := wrap.Shared(b, ":before", &retry.Before{Run: refresh})
+	budget := wrap.Shared(b, "github.com/retrygen/retrygen/testdata/golden/groups/groups.go#1:budget", &retry.Budget{Share: 0.1})
+	breaker := wrap.Shared(b, "github.com/retrygen/retrygen/testdata/golden/groups/groups.go#1:breaker", &retry.Breaker{Failures: 5, Cooldown: 30 * time.Second})
+	before := wrap.Shared(b, "github.com/retrygen/retrygen/testdata/golden/groups/groups.go#2:before", &retry.Before{Run: refresh})
 	accountRule := freq.Rule{
 		Name:  "account",
 		Quota: true,
@@ -118,7 +118,7 @@ func NewStatusServiceWrapper(next StatusService, opts ...wrap.Option) (*StatusSe
 				Schedules: []retry.Schedule{{
 					When:   []retry.Condition{retry.Status(401)},
 					Max:    1,
-					Before: wrap.Shared(b, ":before", &retry.Before{Run: refresh}),
+					Before: wrap.Shared(b, "github.com/retrygen/retrygen/testdata/golden/groups/groups.go#2:before", &retry.Before{Run: refresh}),
 				}},
 			},
 		}),

@@ -2,6 +2,7 @@
 //
 //retry:for=*Service.* max=0 breaker=2/1m
 //freq:for=*Service.* limit=3/1m
+//retry:for=Status.* max=0 breaker=2/1m
 package shop
 
 import "context"
@@ -14,4 +15,9 @@ type OrderService interface {
 // UserService is another.
 type UserService interface {
 	Write(ctx context.Context) error
+}
+
+// Status is under a line of its own.
+type Status interface {
+	Read(ctx context.Context) error
 }

@@ -34,7 +34,7 @@ func NewOrderServiceWrapper(next OrderService, opts ...wrap.Option) (*OrderServi
 			Name: "Read",
 			Policy: &retry.Policy{
 				Max:     0,
-				Breaker: wrap.Shared(b, ":breaker", &retry.Breaker{Failures: 2, Cooldown: time.Minute}),
+				Breaker: wrap.Shared(b, "github.com/retrygen/retrygen/internal/e2e/behavior/shop/shop.go#1:breaker", &retry.Breaker{Failures: 2, Cooldown: time.Minute}),
 			},
 			Rules: []freq.Rule{{
 				Name:   "github.com/retrygen/retrygen/internal/e2e/behavior/shop.*Service.*:1m",
@@ -73,7 +73,7 @@ func NewUserServiceWrapper(next UserService, opts ...wrap.Option) (*UserServiceW
 			Name: "Write",
 			Policy: &retry.Policy{
 				Max:     0,
-				Breaker: wrap.Shared(b, ":breaker", &retry.Breaker{Failures: 2, Cooldown: time.Minute}),
+				Breaker: wrap.Shared(b, "github.com/retrygen/retrygen/internal/e2e/behavior/shop/shop.go#1:breaker", &retry.Breaker{Failures: 2, Cooldown: time.Minute}),
 			},
 			Rules: []freq.Rule{{
 				Name:   "github.com/retrygen/retrygen/internal/e2e/behavior/shop.*Service.*:1m",
@@ -89,6 +89,39 @@ func NewUserServiceWrapper(next UserService, opts ...wrap.Option) (*UserServiceW
 func (w *UserServiceWrapper) Write(ctx context.Context) error {
 	_, err := w.write.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Write(ctx)
+	})
+	return err
+}
+
+// StatusWrapper adds retries and limits to another [Status]. Goroutines may
+// share it.
+type StatusWrapper struct {
+	next Status
+	read *wrap.Method[struct{}]
+}
+
+var _ Status = (*StatusWrapper)(nil)
+
+// NewStatusWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewStatusWrapper(next Status, opts ...wrap.Option) (*StatusWrapper, error) {
+	b := wrap.NewBuilder("shop.Status", next, opts)
+	return wrap.Finish(b, &StatusWrapper{
+		next: next,
+		read: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Read",
+			Policy: &retry.Policy{
+				Max:     0,
+				Breaker: wrap.Shared(b, "github.com/retrygen/retrygen/internal/e2e/behavior/shop/shop.go#3:breaker", &retry.Breaker{Failures: 2, Cooldown: time.Minute}),
+			},
+		}),
+	})
+}
+
+// Read makes one attempt. After 2 failures in a row, calls fail at once for 1m.
+func (w *StatusWrapper) Read(ctx context.Context) error {
+	_, err := w.read.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Read(ctx)
 	})
 	return err
 }
