@@ -79,7 +79,7 @@ func Example_async() {
 	// Output: 42 <nil>
 }
 
-func ExampleRunner_List() {
+func ExampleRunner() {
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
 	defer os.RemoveAll(dir)
@@ -95,6 +95,13 @@ func ExampleRunner_List() {
 	_, err = queue.Send(ctx, "ada", "hello")
 	check(err)
 
+	check(runner.Pause(ctx, "chat.send")) // in every process, until Resume
+	counts, err := runner.Counts(ctx)
+	check(err)
+	for _, count := range counts {
+		fmt.Println(count.Name, count.Paused, count.Calls[durable.Pending], count.Calls[durable.Failed])
+	}
+
 	for call, err := range runner.List(ctx) {
 		check(err)
 		fmt.Println(call.ID, call.Name, call.Status, string(call.Args))
@@ -102,5 +109,7 @@ func ExampleRunner_List() {
 			check(runner.Rerun(ctx, call.ID))
 		}
 	}
-	// Output: 1 chat.send pending {"to":"ada","text":"hello"}
+	// Output:
+	// chat.send true 1 0
+	// 1 chat.send pending {"to":"ada","text":"hello"}
 }
