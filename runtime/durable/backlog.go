@@ -115,7 +115,7 @@ func (b *backlog) startVisits() (visits []*visit, sleep time.Duration) {
 			l.at = never
 			m.busy++
 			b.busy++
-			visits = append(visits, &visit{backlog: b, method: m, lane: l, finishes: b.finishes, first: l.hold != nil && l.hold.first == l})
+			visits = append(visits, &visit{backlog: b, method: m, lane: l, finishes: b.finishes, held: l.hold != nil})
 		}
 	}
 	return visits, time.Duration(next-now) * time.Microsecond
@@ -165,7 +165,7 @@ type visit struct {
 	*backlog
 	method   *method
 	lane     *lane  // nil once the worker has left it
-	first    bool   // the lane was the first in a hold
+	held     bool   // the lane was in a hold
 	finishes uint64 // the backlog's count when the visit began
 	alone    bool   // this is the backlog's suspect
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/retrygen/retrygen/runtime/freq"
@@ -29,6 +29,7 @@ type Handler[A, T any] struct {
 	name     string
 	method   *call.Queued[T]
 	attempt  func(context.Context, A) (T, error)
+	fallback func(context.Context, A, error) (T, error)
 	callback func(context.Context, Call[A], retry.Result[T]) error
 	args     codec[A]
 	results  codec[T]
@@ -46,6 +47,13 @@ func NewHandler[A, T any](
 	return &Handler[A, T]{name: name, method: call.QueuedOf((*call.Runner[T])(method)), attempt: attempt, callback: callback, args: newCodec[A](), results: newCodec[T]()}
 }
 
+// WithFallback has fn give the outcome of a call that gives up, and returns h. Call it before
+// [Runner.Register].
+func (h *Handler[A, T]) WithFallback(fn func(context.Context, A, error) (T, error)) *Handler[A, T] {
+	h.fallback = fn
+	return h
+}
+
 func (h *Handler[A, T]) stableName() string { return h.name }
 
 func (h *Handler[A, T]) bind(r *Runner) { h.runner = r }
@@ -57,7 +65,7 @@ func (h *Handler[A, T]) report(ctx context.Context, change wrap.QueueChange, id 
 }
 
 // Enqueue accepts a call, which is on stable storage when it returns. Of ctx, the call keeps
-// only an idempotency key.
+// an idempotency key, and what [WithContextCarrier] saves.
 func (h *Handler[A, T]) Enqueue(ctx context.Context, args A, charges ...freq.Charge) (ID, error) {
 	id, err := h.enqueue(ctx, args, charges)
 	if err != nil {
@@ -85,29 +93,51 @@ func (h *Handler[A, T]) enqueue(ctx context.Context, args A, charges []freq.Char
 	return h.runner.add(ctx, h.name, &rec)
 }
 
+// work gives a call its turn. Nothing is written, and none of the user's code runs, until the
+// call has been admitted or has ended.
 func (h *Handler[A, T]) work(t *turn) {
-	args, err := h.args.load(t.args)
-	if err != nil {
-		t.setAside(fmt.Errorf("the stored arguments no longer fit: %w", err))
-		return
-	}
+	var args A
+	begin := sync.OnceValue(func() (err error) {
+		if err = t.claim(); err != nil {
+			return err
+		}
+		if args, err = h.args.load(t.args); err != nil {
+			t.setAside(fmt.Errorf("the stored arguments no longer fit: %w", err))
+		}
+		return err
+	})
 	if t.Outcome != nil {
-		h.resume(t, args)
+		if begin() == nil {
+			h.resume(t, args)
+		}
 		return
 	}
 
-	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: freq.Terms{NoWait: true}}
-	res := retry.Result[T](h.step(t, &step, args))
-	if t.Account = step.Account; step.Refusal != nil {
-		h.putOff(t, &step)
+	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: t.terms(), Quiet: t.visit.held}
+	res := h.step(t, &step, &args, begin)
+	if step.Refusal != nil && t.visit.lane != nil {
+		t.waitFor(h.method.Plan(), &step)
 		return
 	}
-	t.Attempts, t.Last, t.Refusals = step.Attempts, storeError(step.Err), 0
-	if !step.Done {
+	if t.claimed {
+		t.visit.finished(t.causes(h.method.Plan()))
+	}
+	if begin() != nil {
+		return
+	}
+	if t.Account = step.Account; step.Refusal != nil {
+		t.putOff(&step)
+		return
+	}
+	if step.FellBack && res.Err != nil && t.ctx.Err() != nil { // shutdown cut the fallback short
+		t.release(t.entry.Due)
+		return
+	}
+	if t.advance(step.State); !step.Done {
 		t.reschedule(dueIn(step.Wait))
 		return
 	}
-	if shape := result.Of[T](); shape != nil {
+	if shape := result.Of[T](); shape.HasBody() {
 		defer shape.Discard(&res.Value)
 	}
 	ended := newOutcome(res.Err, res.Err != nil || step.Err != nil && !step.FellBack)
@@ -116,44 +146,33 @@ func (h *Handler[A, T]) work(t *turn) {
 	}
 }
 
-// step makes one attempt, unless that is refused.
-func (h *Handler[A, T]) step(t *turn, step *call.Turn, args A) call.Result[T] {
-	attempt := func(ctx context.Context) (value T, err error) {
-		if panicked := catch(func() error { value, err = h.attempt(ctx, args); return nil }); panicked != nil {
-			err = retry.Permanent(panicked)
-		}
-		return value, err
+// step makes one attempt, unless that is refused. Begin fills in args.
+func (h *Handler[A, T]) step(t *turn, step *call.Turn, args *A, begin func() error) retry.Result[T] {
+	step.Ready = func(account string) error {
+		t.Account = cmp.Or(t.Account, account)
+		return begin()
 	}
-	for leave := time.Now().Add(patience); ; {
-		res := h.method.Take(t.ctx, step, attempt, nil)
-		wait := cmp.Or(step.Wait, pollPause)
-		if step.Refusal == nil || t.Refusals == 0 || wait > time.Until(leave) || !sleep(t.stopping, wait) {
-			return res
+	attempt := func(ctx context.Context) (T, error) {
+		return catchFinal(func() (T, error) { return h.attempt(ctx, *args) })
+	}
+	var fallback func(context.Context, error) (T, error)
+	if h.fallback != nil {
+		fallback = func(ctx context.Context, cause error) (zero T, _ error) {
+			if err := begin(); err != nil {
+				return zero, err
+			}
+			return catchFinal(func() (T, error) { return h.fallback(ctx, *args, cause) })
 		}
 	}
+	return retry.Result[T](h.method.Take(t.ctx, step, attempt, fallback))
 }
 
-// putOff reschedules a call that used no attempt.
-func (h *Handler[A, T]) putOff(t *turn, step *call.Turn) {
-	if t.stopping.Err() != nil {
-		t.release(t.entry.Due)
-		return
+// catchFinal returns a panic as an error that ends the call.
+func catchFinal[T any](fn func() (T, error)) (value T, err error) {
+	if panicked := catch(func() error { value, err = fn(); return nil }); panicked != nil {
+		err = retry.Permanent(panicked)
 	}
-	if errors.Is(step.Refusal, freq.ErrCost) { // the rule has shrunk since
-		t.setAside(step.Refusal)
-		return
-	}
-	var due time.Time
-	if a, ok := refusedBy(step.Refusal, h.method.Plan().Members[0].Rules, t.Charges); ok {
-		due = dueIn(t.runner.pacer.place(a, step.Wait))
-	} else {
-		due = dueIn(scatter(step.Wait, t.Refusals))
-	}
-	if !t.Deadline.IsZero() && due.After(t.Deadline) {
-		due = dueIn(time.Until(t.Deadline))
-	}
-	t.Refusals++
-	t.reschedule(due)
+	return value, err
 }
 
 // checkpoint stores the outcome before the callback, so that trouble there does not resend the

@@ -3,6 +3,7 @@ package durable_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/retrygen/retrygen/runtime/durable"
+	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
@@ -136,5 +138,88 @@ func TestStoredResultOfAnotherTypeIsSetAside(t *testing.T) {
 		assert.Empty(t, after.attempts)
 		assert.Empty(t, after.results)
 		assert.Contains(t, after.info(id).Reason, "the stored result no longer fits")
+	})
+}
+
+func TestFailureThatHoldsARefusalIsFinal(t *testing.T) {
+	refusal := &freq.LimitError{Rule: "sms", RetryAfter: time.Minute}
+	for name, c := range map[string]struct {
+		err      error
+		attempts int
+	}{
+		"permanent":                  {retry.Permanent(fmt.Errorf("paid, and then: %w", refusal)), 1},
+		"permanent, and a breaker":   {retry.Permanent(&retry.BreakerError{RetryAfter: time.Second}), 1},
+		"joined with a failure":      {errors.Join(errBusy, refusal), 3},
+		"a nested call that gave up": {&retry.Error{Attempts: 1, Err: errBusy, Reason: refusal}, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, engine durable.Engine) {
+				p := (&mailer{attempt: failWith(c.err)}).on(t, engine)
+				id := p.send(letter{})
+				assert.LessOrEqual(t, len(p.runFor(24*time.Hour).attempts), c.attempts)
+				assert.Equal(t, durable.Failed, p.info(id).Status)
+			})
+		})
+	}
+}
+
+func TestFallbackGivesTheOutcome(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		p := (&mailer{
+			attempt: failWith(errBusy),
+			rules:   []freq.Rule{{Name: "daily", Limit: 3, Period: 24 * time.Hour}},
+			policy:  func(p *retry.Policy) { p.TotalTimeout = 5 * time.Minute },
+			fallback: func(_ context.Context, l letter, err error) (string, error) {
+				switch l.To {
+				case "exhausted":
+					assert.ErrorIs(t, err, retry.ErrExhausted)
+				case "expired":
+					assert.ErrorIs(t, err, retry.ErrDeadline)
+				default:
+					panic("oops")
+				}
+				return "posted to " + l.To, nil
+			},
+		}).on(t, engine)
+		p.send(letter{To: "exhausted"})
+		p.runFor(3 * time.Minute)
+		p.send(letter{To: "expired"})
+		time.Sleep(time.Second)
+		panics := p.send(letter{})
+		p.runFor(6 * time.Minute)
+
+		require.Len(t, p.results, 3)
+		assert.Equal(t, []retry.Result[string]{{Value: "posted to exhausted", Attempts: 3}, {Value: "posted to expired"}}, p.results[:2])
+		assert.ErrorAs(t, p.results[2].Err, new(*retry.PanicError))
+		require.Len(t, p.stored(), 1)
+		assert.Equal(t, durable.Failed, p.info(panics).Status)
+	})
+}
+
+func TestShutdownInTheFallbackLeavesTheCallPending(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		p := (&mailer{attempt: failWith(errBusy), fallback: func(ctx context.Context, _ letter, _ error) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}}).on(t, engine)
+		id := p.send(letter{})
+		assert.Empty(t, p.runFor(time.Hour).results)
+		assert.Equal(t, durable.Pending, p.info(id).Status)
+	})
+}
+
+func TestScheduleOfAWhenLineOutlastsARestart(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		attempts := 0
+		for life := range 5 {
+			p := (&mailer{attempt: failWith(errBusy), policy: func(p *retry.Policy) {
+				p.Max, p.Schedules = 20, []retry.Schedule{{When: []retry.Condition{retry.Any}, Max: 2, Backoff: retry.Fixed(time.Minute)}}
+			}}).on(t, engine)
+			if life == 0 {
+				p.send(letter{})
+			}
+			attempts += len(p.runFor(50 * time.Second).attempts)
+		}
+		assert.Equal(t, 3, attempts)
 	})
 }

@@ -43,12 +43,15 @@ type progress struct {
 	Context  map[string]string      `json:"context,omitempty"` // from WithContextCarrier
 	Account  string                 `json:"account,omitzero"`  // of a pool, once one has seen the key
 	Attempts int                    `json:"attempts,omitzero"`
-	Last     *storedError           `json:"last,omitzero"` // the last attempt's failure
+	Extra    int                    `json:"extra,omitzero"`    // the polls among the attempts
+	Retries  []int                  `json:"retries,omitempty"` // under each when= line
+	Tried    []call.Tried           `json:"tried,omitempty"`   // the members of a pool that have failed it
+	Last     *storedError           `json:"last,omitzero"`     // the last attempt's failure
 
 	// Claims is raised before each turn of work and cleared after it, so a worker
 	// that finds it above zero has found that many crashes in a row.
 	Claims   int      `json:"claims,omitzero"`
-	Refusals int      `json:"refusals,omitzero"` // turns in a row that a refusal ended
+	Refusals int      `json:"refusals,omitzero"` // turns in a row that a nested wrapper refused
 	Outcome  *outcome `json:"outcome,omitzero"`  // set once only the callback is left
 	Aside    string   `json:"aside,omitzero"`    // why it was set aside
 }
@@ -63,7 +66,16 @@ type outcome struct {
 }
 
 func (p *progress) state() call.State {
-	return call.State{Attempts: p.Attempts, Start: p.Start, Deadline: p.Deadline, Key: p.Key, Account: p.Account, Err: p.Last.restore()}
+	return call.State{
+		Attempts: p.Attempts, Extra: p.Extra, Retries: p.Retries, Start: p.Start, Deadline: p.Deadline,
+		Key: p.Key, Account: p.Account, Tried: p.Tried, Err: p.Last.restore(),
+	}
+}
+
+// advance takes in what an attempt has changed.
+func (p *progress) advance(s call.State) {
+	p.Attempts, p.Extra, p.Retries, p.Tried = s.Attempts, s.Extra, s.Retries, s.Tried
+	p.Last, p.Refusals = storeError(s.Err), 0
 }
 
 func (o *outcome) err(attempts int) error {

@@ -77,7 +77,6 @@ type Runner struct {
 	restoreContext func(context.Context, map[string]string) context.Context
 
 	cannotTake atomic.Bool // the engine's last answer was an error, which has been logged
-	pacer      pacer
 
 	mu       sync.Mutex
 	handlers map[string]Registrant // unchanged while running

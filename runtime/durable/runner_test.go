@@ -64,6 +64,38 @@ func TestCrashesUseNoAttemptButSetACallAside(t *testing.T) {
 	})
 }
 
+func TestCallsThatCrashTheProcessAreSetAsideAlone(t *testing.T) {
+	for _, poisons := range []int{1, 6} {
+		inBubble(t, func(t *testing.T, engine durable.Engine) {
+			const calls = 48
+			p := new(mailer).on(t, engine)
+			var want, got []durable.ID
+			for i := range calls {
+				if i%(calls/poisons) == 3 {
+					want = append(want, p.send(letter{To: "poison"}))
+				} else {
+					p.send(letter{})
+				}
+			}
+			for range 5*poisons + 1 {
+				dying := &faultyEngine{Engine: engine}
+				(&mailer{attempt: func(_ context.Context, l letter) (string, error) {
+					if time.Sleep(100 * time.Millisecond); l.To == "poison" {
+						dying.crash()
+					}
+					time.Sleep(200 * time.Millisecond)
+					return "sent", nil
+				}}).on(t, dying).runFor(20 * time.Second)
+			}
+			for _, call := range p.stored() {
+				assert.Equal(t, durable.SetAside, call.Status)
+				got = append(got, call.ID)
+			}
+			assert.Equal(t, want, got)
+		})
+	}
+}
+
 func TestShutdown(t *testing.T) {
 	inBubble(t, func(t *testing.T, engine durable.Engine) {
 		opts := []durable.Option{durable.WithGrace(4 * time.Second)}
@@ -161,7 +193,7 @@ func TestMisuse(t *testing.T) {
 	inBubble(t, func(t *testing.T, engine durable.Engine) {
 		p := (&mailer{}).on(t, engine)
 		assert.ErrorContains(t, p.Register(p.handler), `already has a method called "mail.Send"`)
-		assert.ErrorContains(t, p.Register(durable.NewHandler[letter]("a\x00", new(wrap.Method[string]), nil, nil)), "bytes of text")
+		assert.ErrorContains(t, p.Register(durable.NewHandler[letter]("a\x00", p.method, nil, nil)), "bytes of text")
 		assert.ErrorContains(t, durable.New(nil).Register(p.handler), "engine is nil")
 		assert.ErrorContains(t, (*durable.Runner)(nil).Register(p.handler), "runner is nil")
 		assert.ErrorContains(t, durable.New(engine, durable.WithWorkers(0)).Register(p.handler), "WithWorkers")

@@ -16,6 +16,8 @@ const (
 	writeTimeout = 30 * time.Second
 	writePause   = time.Second      // between tries of a write that failed
 	newerPause   = 30 * time.Second // before a call in a newer format is offered again
+
+	cannotStore = "retrygen: cannot store a queued call's progress; trying again"
 )
 
 // A turn is one worker's time with one call. Each of its writes is conditional on the one
@@ -104,9 +106,7 @@ func (t *turn) run() {
 		if restore := t.runner.restoreContext; restore != nil && len(t.Context) > 0 {
 			t.ctx = restore(t.ctx, t.Context)
 		}
-		if t.claim() == nil {
-			t.handler.work(t)
-		}
+		t.handler.work(t)
 	}
 }
 
@@ -120,11 +120,8 @@ func (t *turn) expire() {
 }
 
 // claim stores that the call is running, before any of the user's code does, so that a crash is
-// counted against it. A second claim does nothing.
+// counted against it. The lane is then free for another worker.
 func (t *turn) claim() error {
-	if t.claimed {
-		return nil
-	}
 	t.visit.leave(t.next)
 	if t.visit.alone {
 		select {
@@ -136,15 +133,17 @@ func (t *turn) claim() error {
 	t.Claims++
 	t.entry.Status = Running
 	// If this were tried for long, the permit would be stale by the time that the attempt was sent.
-	if err := t.try(t.save); err != nil {
-		if !errors.Is(err, ErrConflict) {
-			t.log("retrygen: cannot store a queued call's progress; trying again", err)
-			sleep(t.stopping, writePause)
+	err := t.try(t.save)
+	if t.claimed = err == nil; errors.Is(err, ErrConflict) {
+		// It may have been canceled just now, and then its new lane has to be woken after the release.
+		if changed, err := t.runner.entry(t.ctx, t.entry.ID); err == nil {
+			t.entry = changed
 		}
-		return err
+	} else if err != nil {
+		t.log(cannotStore, err)
+		sleep(t.stopping, writePause)
 	}
-	t.claimed = true
-	return nil
+	return err
 }
 
 // store ends the turn, leaving the call with a status and a due time.
@@ -156,7 +155,7 @@ func (t *turn) store(status Status, due time.Time) bool {
 		if err != nil && !errors.Is(err, ErrConflict) && t.Last != nil && status == Pending {
 			// On a full disk there may be no room for the error's text, and the call can do without.
 			last := t.Last
-			t.Last = &storedError{Status: last.Status}
+			t.Last = &storedError{Text: "not stored", Status: last.Status}
 			err, t.Last = t.save(ctx), last
 		}
 		return err
@@ -230,7 +229,7 @@ func (t *turn) insist(write func(context.Context) error) bool {
 			return err == nil
 		}
 		if first {
-			t.log("retrygen: cannot store a queued call's progress; trying again", err)
+			t.log(cannotStore, err)
 		}
 		if !sleep(t.ctx, writePause) {
 			return false

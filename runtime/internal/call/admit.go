@@ -105,7 +105,7 @@ func (c *call) cancel(a *admission) {
 
 func (c *call) reportAdmission(a *admission, refusal error) {
 	m := a.member
-	if m.Observer == nil || errors.Is(refusal, ErrBreakerOpen) || m.Gate == nil && refusal == nil {
+	if m.Observer == nil || errors.Is(refusal, ErrBreakerOpen) || refusal != nil && c.isQuiet() {
 		return
 	}
 	reported := false
@@ -114,6 +114,8 @@ func (c *call) reportAdmission(a *admission, refusal error) {
 			c.cancel(a)
 		}
 	}()
-	m.Observer.Admitted(c.ctx, a.permit.Decision, refusal)
+	if c.reportStart(); m.Gate != nil || refusal != nil {
+		m.Observer.Admitted(c.ctx, a.permit.Decision, refusal)
+	}
 	reported = true
 }

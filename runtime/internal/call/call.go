@@ -106,11 +106,18 @@ func (c *call) loop(t *task) (stop error) {
 	}
 }
 
-func (c *call) begin() {
-	p := c.plan.Policy
-	if o := c.plan.Observer; o != nil {
+// reportStart does nothing the second time.
+func (c *call) reportStart() {
+	if o := c.plan.Observer; o != nil && c.began == 0 {
 		c.ctx = o.Start(c.ctx, c.turn != nil)
 		c.began = c.plan.clock()
+	}
+}
+
+func (c *call) begin() {
+	p := c.plan.Policy
+	if !c.isQuiet() {
+		c.reportStart()
 	}
 	c.disabled = c.plan.Disabled
 	if c.turn != nil || c.entry == fromOutcome {

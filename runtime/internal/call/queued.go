@@ -34,6 +34,8 @@ type Turn struct {
 	Charges map[string]freq.Charge
 	// Terms say how long the attempt may wait for its permit.
 	Terms freq.Terms
+	// Quiet keeps the turn from the observer if it is refused, as the call has been before.
+	Quiet bool
 	// Ready, unless nil, is called once the attempt has been admitted and before it is
 	// sent. If the process dies from then on, the call must stay with account, unless
 	// that is empty. An error is the turn's Refusal.
@@ -109,6 +111,9 @@ func (p *Plan) chargeName(i int) string {
 	return "//retry:" + strconv.Itoa(i-len(p.RuleNames))
 }
 
+// BreakerCharge returns the name under which a queued call stores its breaker's key.
+func (p *Plan) BreakerCharge() string { return p.chargeName(len(p.RuleNames)) }
+
 func (p *Plan) openTurn(ctx context.Context, turn *Turn) *call {
 	turn.Done, turn.FellBack, turn.Wait, turn.Refusal = false, false, 0, nil
 	c := &call{State: turn.State, plan: p, ctx: freq.WithPriority(ctx, freq.Low), turn: turn}
@@ -120,6 +125,8 @@ func (p *Plan) openTurn(ctx context.Context, turn *Turn) *call {
 	c.last.discarded = true
 	return c
 }
+
+func (c *call) isQuiet() bool { return c.turn != nil && c.turn.Quiet }
 
 // takeTurn is [call.loop] for one attempt, and without the sleep.
 func (c *call) takeTurn(t *task) (stop error) {
@@ -167,6 +174,7 @@ func (c *call) attemptQueued(t *task) (refusal error) {
 }
 
 func (c *call) endQueued(t *task, stop error) error {
+	c.reportStart()
 	stop = c.end(t, stop)
 	c.turn.State, c.turn.Done, c.turn.Wait = c.State, true, 0
 	return stop

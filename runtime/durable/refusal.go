@@ -1,0 +1,88 @@
+package durable
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/retrygen/retrygen/runtime/freq"
+	"github.com/retrygen/retrygen/runtime/internal/call"
+	"github.com/retrygen/retrygen/runtime/retry"
+)
+
+const (
+	firstJitter  = 100 * time.Millisecond
+	maxDoublings = 9 // to about a minute
+)
+
+func (t *turn) terms() freq.Terms { return freq.Terms{NoWait: true} }
+
+// waitFor ends the turn of a call that was not admitted, by naming the hold for its lane.
+func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
+	if errors.Is(step.Refusal, freq.ErrCost) { // the rule has shrunk since
+		t.setAside(step.Refusal)
+		return
+	}
+	t.refusal = &refusal{wait: step.Wait, deadline: t.Deadline}
+	limited, ok := errors.AsType[*freq.LimitError](step.Refusal)
+	switch {
+	case ok && limited.Err != nil && step.Wait == 0: // the limiter itself has no room, for any key
+		t.refusal.cause = causeOf("//limiter", limited.Rule, "")
+	case ok:
+		rule := t.ruleOf(limited.Rule)
+		t.refusal.cause = causeOf(rule, t.Charges[rule].Key(), t.Account)
+	case errors.Is(step.Refusal, retry.ErrBudget):
+		t.refusal.cause = t.budgetCause()
+	default:
+		t.refusal.cause = t.breakerCause(plan)
+	}
+}
+
+// ruleOf returns the name under which the call stores its charge for a rule. A pool gives
+// each account's quota the name "rule@account".
+func (t *turn) ruleOf(name string) string {
+	if _, ok := t.Charges[name]; !ok {
+		for rule := range t.Charges {
+			if strings.HasPrefix(name, rule+"@") {
+				return rule
+			}
+		}
+	}
+	return name
+}
+
+func (t *turn) budgetCause() cause { return causeOf("//budget", t.entry.Name, "") }
+
+func (t *turn) breakerCause(plan *call.Plan) cause {
+	return causeOf("//breaker "+t.entry.Name, t.Charges[plan.BreakerCharge()].Key(), t.Account)
+}
+
+// causes returns what the end of the call's attempt may have opened: it frees inflight permits,
+// and may give back some of its cost, repay the budget or close a breaker.
+func (t *turn) causes(plan *call.Plan) []cause {
+	causes := []cause{t.budgetCause(), t.breakerCause(plan)}
+	for _, rule := range plan.RuleNames {
+		key := t.Charges[rule].Key()
+		if causes = append(causes, causeOf(rule, key, "")); t.Account != "" {
+			causes = append(causes, causeOf(rule, key, t.Account))
+		}
+	}
+	return causes
+}
+
+// putOff ends the turn of a call whose attempt did not count: shutdown cut it short, or a
+// wrapper inside the method refused it. What that wrapper goes by is unknown, so the lane goes
+// on, and such calls come back at random times lest all be woken for each permit.
+func (t *turn) putOff(step *call.Turn) {
+	if t.stopping.Err() != nil {
+		t.release(t.entry.Due)
+		return
+	}
+	wait := max(step.Wait, step.Wait+rand.N(firstJitter<<min(uint(t.Refusals), maxDoublings))) // max: the sum may overflow
+	if !t.Deadline.IsZero() {
+		wait = min(wait, time.Until(t.Deadline))
+	}
+	t.Refusals++
+	t.reschedule(dueIn(wait))
+}
