@@ -58,7 +58,7 @@ type checker struct {
 	stored      map[string]storedBy
 	streams     map[types.Type]bool // answers of mayHoldStream
 	packages    map[*load.Unit]*packageLines
-	reached     map[*directive.Line]bool // the lines that linesOf has seen
+	reached     map[*directive.Line]bool // the lines that checkLine has seen
 	sortedNames map[*types.Scope][]string
 	ledger      ledger
 }

@@ -52,7 +52,7 @@ func (r valueReader) condition(text string) (model.Expr, error) {
 	}
 	digits, isClass := strings.CutSuffix(strings.ToLower(text), "xx")
 	if n, err := strconv.Atoi(digits); err == nil {
-		name, value := "Status", retry.Condition(retry.Status(n))
+		name, value := "Status", retry.Status(n)
 		if isClass {
 			name, value = "StatusClass", retry.StatusClass(n)
 		}

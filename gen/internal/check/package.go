@@ -47,7 +47,6 @@ func (c *checker) packageLinesOf(unit *load.Unit) *packageLines {
 	for _, scope := range unit.OnPackage() {
 		for i, parsed := range scope.Lines {
 			l := &packageLine{Line: parsed, scope: scope, order: len(lines.all)}
-			l.scope.Lines = scope.Lines[i : i+1]
 			l.id = fmt.Sprintf("%s/%s#%d", unit.Types.Path(), filepath.Base(c.loader.Fset.File(parsed.Pos).Name()), i+1)
 			lines.add(l)
 		}

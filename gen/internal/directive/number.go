@@ -85,15 +85,16 @@ func Duration(value string) (time.Duration, error) {
 	if strings.HasPrefix(parts[2], "mo") {
 		return 0, fmt.Errorf("months differ in length; write 30d, and for a calendar month add %s", `reset=cron("0 0 1 * *")`)
 	}
-	seconds := longUnits[parts[2]] / time.Second
-	count, err := time.ParseDuration(parts[1] + "s")
-	if err != nil || seconds == 0 || count > math.MaxInt64/seconds {
+	// Every long unit is a whole number of seconds, so read seconds and scale them.
+	scale := int64(longUnits[parts[2]] / time.Second)
+	seconds, err := time.ParseDuration(parts[1] + "s")
+	if err != nil || scale == 0 || int64(seconds) > math.MaxInt64/scale {
 		return 0, wrong
 	}
 	if parts[3] != "" {
 		d, err = time.ParseDuration(parts[3])
 	}
-	if total := count*seconds + d; err == nil && d >= 0 && total >= 0 {
+	if total := seconds*time.Duration(scale) + d; err == nil && d >= 0 && total >= 0 {
 		return total, nil
 	}
 	return 0, wrong

@@ -12,12 +12,12 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
-func stale(_ context.Context, id string, err error) (string, error) {
+func stale(_ context.Context, id string, _ error) (string, error) {
 	return "stale " + id, nil
 }
 
-func nothingFound(_ context.Context, ids []string, _ error) (int, string, error) {
-	return 0, "none of " + strings.Join(ids, ","), nil
+func nothingFound(ctx context.Context, ids []string, _ error) (int, string, error) {
+	return 0, "none of " + strings.Join(ids, ","), ctx.Err()
 }
 
 //retry:pool
