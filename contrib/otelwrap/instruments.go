@@ -16,6 +16,8 @@ const (
 	bannedKey    = attribute.Key("retrygen.limit.banned")
 	stateKey     = attribute.Key("retrygen.breaker.state")
 	reachableKey = attribute.Key("retrygen.store.reachable")
+	memberKey    = attribute.Key("retrygen.pool.member")
+	throttledKey = attribute.Key("retrygen.attempt.throttled")
 	changeKey    = attribute.Key("retrygen.queue.change")
 
 	// These have too many values for a metric, and appear on spans only.
@@ -27,6 +29,7 @@ const (
 type instruments struct {
 	callDuration, attemptDuration, waitDuration          metric.Float64Histogram
 	refusals, breakerChanges, storeChanges, queueChanges metric.Int64Counter
+	hedges, fallbacks                                    metric.Int64Counter
 }
 
 func newInstruments(meter metric.Meter) instruments {
@@ -45,6 +48,8 @@ func newInstruments(meter metric.Meter) instruments {
 		refusals:        counter("retrygen.limit.refusals", "{refusal}", "Number of attempts that a limit refused."),
 		breakerChanges:  counter("retrygen.breaker.changes", "{change}", "Number of times that a breaker changed its state."),
 		storeChanges:    counter("retrygen.store.changes", "{change}", "Number of times that Redis was lost or found again."),
+		hedges:          counter("retrygen.hedges", "{attempt}", "Number of attempts that were started beside a slow one."),
+		fallbacks:       counter("retrygen.fallbacks", "{call}", "Number of calls whose fallback gave the outcome."),
 		queueChanges:    counter("retrygen.queue.changes", "{change}", "Number of steps in the lives of queued calls."),
 	}
 }

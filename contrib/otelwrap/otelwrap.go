@@ -59,7 +59,7 @@ func NewObserver(opts ...Option) wrap.Observer {
 	}
 	return wrap.Observer{
 		Start: o.start, Attempt: o.attempt, Wait: o.wait, Refusal: o.refusal,
-		Breaker: o.breaker, Store: o.store, End: o.end, Queue: o.queue,
+		Breaker: o.breaker, Store: o.store, Hedge: o.hedge, Fallback: o.fallback, End: o.end, Queue: o.queue,
 	}
 }
 
@@ -85,7 +85,10 @@ func (o *observer) start(ctx context.Context, e wrap.StartEvent) context.Context
 // attempt gives a failure a span of its own: by the conventions, an error that
 // was retried does not belong on the call's.
 func (o *observer) attempt(ctx context.Context, e wrap.AttemptEvent) {
-	attrs := []attribute.KeyValue{methodKey.String(e.Method), retryKey.Bool(e.Number > 1)}
+	attrs := withMember(e.Member, methodKey.String(e.Method), retryKey.Bool(e.Number > 1))
+	if e.Throttled {
+		attrs = append(attrs, throttledKey.Bool(true))
+	}
 	if e.Err != nil {
 		attrs = append(attrs, semconv.ErrorTypeKey.String(e.ErrorType))
 		_, span := o.tracer.Start(trace.ContextWithSpan(ctx, o.span(ctx)), e.Method+" attempt",
@@ -100,19 +103,35 @@ func (o *observer) attempt(ctx context.Context, e wrap.AttemptEvent) {
 func (o *observer) wait(ctx context.Context, e wrap.WaitEvent) {
 	reason := reasonKey.String(string(e.Reason))
 	o.span(ctx).AddEvent("retrygen.wait", trace.WithAttributes(reason, waitKey.Float64(e.Duration.Seconds())))
-	o.waitDuration.Record(ctx, e.Duration.Seconds(), metric.WithAttributes(methodKey.String(e.Method), reason))
+	o.waitDuration.Record(ctx, e.Duration.Seconds(), metric.WithAttributes(withMember(e.Member, methodKey.String(e.Method), reason)...))
 }
 
 func (o *observer) refusal(ctx context.Context, e wrap.RefusalEvent) {
-	o.count(ctx, o.refusals, "retrygen.limit.refusal", e.Method, ruleKey.String(e.Rule), bannedKey.Bool(e.Banned))
+	o.count(ctx, o.refusals, "retrygen.limit.refusal", e.Method, withMember(e.Member, ruleKey.String(e.Rule), bannedKey.Bool(e.Banned))...)
 }
 
 func (o *observer) breaker(ctx context.Context, e wrap.BreakerEvent) {
-	o.count(ctx, o.breakerChanges, "retrygen.breaker.change", e.Method, stateKey.String(e.State.String()))
+	o.count(ctx, o.breakerChanges, "retrygen.breaker.change", e.Method, withMember(e.Member, stateKey.String(e.State.String()))...)
 }
 
 func (o *observer) store(ctx context.Context, e wrap.StoreEvent) {
 	o.count(ctx, o.storeChanges, "retrygen.store.change", e.Method, reachableKey.Bool(e.Reachable))
+}
+
+func (o *observer) hedge(ctx context.Context, e wrap.HedgeEvent) {
+	o.count(ctx, o.hedges, "retrygen.hedge", e.Method, withMember(e.Member)...)
+}
+
+func (o *observer) fallback(ctx context.Context, e wrap.FallbackEvent) {
+	o.count(ctx, o.fallbacks, "retrygen.fallback", e.Method, outcomeKey.String(string(e.Outcome)))
+}
+
+// withMember adds the member of a pool, if there is one.
+func withMember(member string, attrs ...attribute.KeyValue) []attribute.KeyValue {
+	if member == "" {
+		return attrs
+	}
+	return append(attrs, memberKey.String(member))
 }
 
 // count records one event of a call, on its span and on a counter.
@@ -127,7 +146,7 @@ func (o *observer) queue(ctx context.Context, e wrap.QueueEvent) {
 
 func (o *observer) end(ctx context.Context, e wrap.EndEvent) {
 	span := o.span(ctx)
-	attrs := []attribute.KeyValue{methodKey.String(e.Method), queuedKey.Bool(e.Queued), outcomeKey.String(string(e.Outcome))}
+	attrs := withMember(e.Member, methodKey.String(e.Method), queuedKey.Bool(e.Queued), outcomeKey.String(string(e.Outcome)))
 	if kind := errorType(e); kind != "" {
 		attrs = append(attrs, semconv.ErrorTypeKey.String(kind))
 		span.SetStatus(codes.Error, string(e.Outcome))

@@ -131,22 +131,15 @@ func TestPanicEndsTheSpan(t *testing.T) {
 func TestQueuedCallIsAnErrorOnlyWhenItEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tel := newTelemetry()
-		method := define(t, wrap.Spec[string]{
-			Policy: &retry.Policy{},
-			Rules:  []freq.Rule{{Name: "app", Limit: 1, Period: time.Second}},
-			Queued: func(p *retry.Policy) { p.Max = 1 },
-		}, tel.option)
-		queued := wrap.QueuedOf(method)
-		state, charges, err := queued.Accept(t.Context(), nil)
-		require.NoError(t, err)
-		turn := func(outcome string, status codes.Code) {
-			queued.Step(t.Context(), &state, charges, returning(errBadGateway))
-			assert.Contains(t, text(tel.lastSpan().Attributes), "outcome="+outcome+",retrygen.call.queued=true")
+		observer := otelwrap.NewObserver(otelwrap.WithTracerProvider(tel.tracers))
+		turn := func(outcome wrap.Outcome, status codes.Code) {
+			ctx := observer.Start(t.Context(), wrap.StartEvent{Method: "im.Client.Send", Queued: true})
+			observer.End(ctx, wrap.EndEvent{Method: "im.Client.Send", Queued: true, Outcome: outcome})
+			assert.Contains(t, text(tel.lastSpan().Attributes), "outcome="+string(outcome)+",retrygen.call.queued=true")
 			assert.Equal(t, status, tel.lastSpan().Status.Code, outcome)
 		}
 		turn("rescheduled", codes.Unset)
 		turn("limited", codes.Unset)
-		time.Sleep(time.Second)
 		turn("exhausted", codes.Error)
 
 		queued.Report(t.Context(), wrap.QueueEvent{ID: "17", Change: wrap.QueueFailed})

@@ -29,7 +29,7 @@ func TestWaits(t *testing.T) {
 	} {
 		bubble(t, name, func(t *testing.T) {
 			tc.policy.Max = len(tc.millis)
-			u := failing(badGateway)
+			u := failing(unreachable)
 			_, err := retry.Do(t.Context(), tc.policy, u.call)
 			gaveUp(t, err, tc.policy.Max+1, retry.ErrExhausted)
 			for i, want := range tc.millis {
@@ -60,7 +60,7 @@ func TestWaitsSaturateAndTheCapIsHard(t *testing.T) {
 
 func TestJitterFillsItsRange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		u := failing(badGateway)
+		u := failing(unreachable)
 		_, _ = retry.Do(t.Context(), retry.Policy{Max: 128, Backoff: retry.Fixed(time.Hour), Cap: time.Second, Jitter: 0.4}, u.call)
 		assert.InDelta(t, 650*ms, slices.Min(u.waits), float64(50*ms))
 		assert.InDelta(t, 950*ms, slices.Max(u.waits), float64(50*ms))
@@ -79,9 +79,9 @@ func TestCustomCodeSeesTheAttempt(t *testing.T) {
 			r, err := retry.New(retry.Config[int]{Method: "im.Client.Send", Policy: policy})
 			require.NoError(t, err)
 			began := time.Now()
-			_, _ = r.Do(t.Context(), func(context.Context) (int, error) { time.Sleep(time.Second); return 0, badGateway })
+			_, _ = r.Do(t.Context(), func(context.Context) (int, error) { time.Sleep(time.Second); return 0, unreachable })
 			assert.Equal(t, []retry.Attempt{{
-				Method: "im.Client.Send", Number: 1, Err: badGateway, Status: 502, At: began.Add(time.Second), Elapsed: time.Second,
+				Method: "im.Client.Send", Number: 1, Err: unreachable, At: began.Add(time.Second), Elapsed: time.Second,
 			}}, seen)
 		}
 	})
@@ -119,7 +119,7 @@ func TestValidate(t *testing.T) {
 
 func TestOnlyDoCountsALargeMaxAs128(t *testing.T) {
 	policy := retry.Policy{Max: 1000, Backoff: retry.Fixed(0)}
-	_, err := retry.Do(t.Context(), policy, failing(badGateway).call)
+	_, err := retry.Do(t.Context(), policy, failing(unreachable).call)
 	gaveUp(t, err, 129, retry.ErrExhausted)
 	_, err = retry.New(retry.Config[int]{Policy: policy})
 	require.ErrorContains(t, err, "max: want 0 to 128")

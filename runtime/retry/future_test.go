@@ -19,7 +19,7 @@ func TestOnDoneFiresExactlyOnce(t *testing.T) {
 			if retry.AttemptNumber(ctx) == 2 {
 				then()
 			}
-			return 0, badGateway
+			return 0, unreachable
 		}
 	}
 	for name, tc := range map[string]struct {
@@ -27,8 +27,8 @@ func TestOnDoneFiresExactlyOnce(t *testing.T) {
 		attempts int
 		text     string
 	}{
-		"success":      {failing(badGateway, nil).call, 2, ""},
-		"exhaustion":   {failing(badGateway).call, 3, "retries exhausted"},
+		"success":      {failing(unreachable, nil).call, 2, ""},
+		"exhaustion":   {failing(unreachable).call, 3, "retries exhausted"},
 		"cancellation": {hang, 1, "context canceled"},
 		"panic":        {second(func() { panic(errBusy) }), 2, "the call panicked: busy"},
 		"goexit":       {second(runtime.Goexit), 2, "the call panicked"},
@@ -60,7 +60,7 @@ func TestOnDoneFiresExactlyOnce(t *testing.T) {
 
 func TestWaitLeavesTheCallRunning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		future := retry.Go(t.Context(), retry.Policy{Max: 1, Backoff: retry.Fixed(time.Minute)}, failing(badGateway, nil).call)
+		future := retry.Go(t.Context(), retry.Policy{Max: 1, Backoff: retry.Fixed(time.Minute)}, failing(unreachable, nil).call)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		_, err := future.Wait(ctx)

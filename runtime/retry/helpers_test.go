@@ -3,6 +3,7 @@ package retry_test
 import (
 	"context"
 	"errors"
+	"net"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,9 +16,9 @@ import (
 const ms = time.Millisecond
 
 var (
-	errBusy    = errors.New("busy")
-	badGateway = &retry.HTTPError{StatusCode: 502}
-	anything   = []retry.Condition{retry.Any}
+	errBusy     = errors.New("busy")
+	unreachable = &net.OpError{Op: "dial", Net: "tcp", Err: errors.New("connection refused")}
+	anything    = []retry.Condition{retry.Any}
 )
 
 // upstream fails with its errors in turn, the last for ever, and notes the waits

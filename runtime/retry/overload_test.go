@@ -18,7 +18,7 @@ import (
 func TestBudget(t *testing.T) {
 	const calls, floor = 3000, 3 * 10 // in three windows
 	sent := func(budget *retry.Budget) (attempts int, last error) {
-		u := failing(badGateway)
+		u := failing(unreachable)
 		for range calls {
 			_, last = retry.Do(t.Context(), retry.Policy{Max: 5, Backoff: retry.Fixed(0), Budget: budget}, u.call)
 			time.Sleep(10 * ms)
@@ -31,7 +31,7 @@ func TestBudget(t *testing.T) {
 		attempts, err := sent(&retry.Budget{Share: 0.1})
 		assert.Equal(t, calls*11/10+floor, attempts)
 		require.ErrorIs(t, err, retry.ErrBudget)
-		require.ErrorIs(t, err, badGateway)
+		require.ErrorIs(t, err, unreachable)
 	})
 }
 
@@ -41,7 +41,7 @@ func TestARetryThatIsNeverSentCostsNoBudget(t *testing.T) {
 		for range 20 {
 			ctx, cancel := context.WithCancel(t.Context())
 			time.AfterFunc(ms, cancel)
-			_, err := retry.Do(ctx, policy, failing(badGateway).call)
+			_, err := retry.Do(ctx, policy, failing(unreachable).call)
 			gaveUp(t, err, 1, context.Canceled)
 		}
 	})
@@ -50,7 +50,7 @@ func TestARetryThatIsNeverSentCostsNoBudget(t *testing.T) {
 // open returns a policy whose breaker has just opened for a minute.
 func open(t *testing.T) retry.Policy {
 	policy := retry.Policy{Max: 9, Breaker: &retry.Breaker{Failures: 3, Cooldown: time.Minute}}
-	_, err := retry.Do(t.Context(), policy, failing(badGateway).call)
+	_, err := retry.Do(t.Context(), policy, failing(unreachable).call)
 	gaveUp(t, err, 3, retry.ErrBreakerOpen)
 	return policy
 }
@@ -62,7 +62,7 @@ func TestBreaker(t *testing.T) {
 	}
 	bubble(t, "counts only failures in a row", func(t *testing.T) {
 		policy := retry.Policy{Breaker: &retry.Breaker{Failures: 2, Cooldown: time.Minute}}
-		for _, err := range []error{badGateway, nil, badGateway, io.EOF, badGateway, badGateway} {
+		for _, err := range []error{unreachable, nil, unreachable, io.EOF, unreachable, unreachable} {
 			require.NotErrorIs(t, do(t, policy, err), retry.ErrBreakerOpen)
 		}
 		assert.Equal(t, &retry.BreakerError{RetryAfter: time.Minute}, do(t, policy, nil))
@@ -84,7 +84,7 @@ func TestBreaker(t *testing.T) {
 	bubble(t, "a failed probe opens it again", func(t *testing.T) {
 		policy := open(t)
 		time.Sleep(time.Minute)
-		gaveUp(t, do(t, policy, badGateway), 1, retry.ErrBreakerOpen)
+		gaveUp(t, do(t, policy, unreachable), 1, retry.ErrBreakerOpen)
 		assert.Equal(t, &retry.BreakerError{RetryAfter: time.Minute}, do(t, policy, nil))
 	})
 	bubble(t, "a probe that shows nothing is replaced", func(t *testing.T) {
@@ -114,13 +114,13 @@ func TestBreaker(t *testing.T) {
 		policy := open(t)
 		time.Sleep(time.Minute)
 		require.ErrorIs(t, do(t, policy, &retry.BreakerError{}), retry.ErrBreakerOpen)
-		gaveUp(t, do(t, policy, badGateway), 1, retry.ErrBreakerOpen)
+		gaveUp(t, do(t, policy, unreachable), 1, retry.ErrBreakerOpen)
 	})
 	bubble(t, "an older success does not close it", func(t *testing.T) {
 		policy := retry.Policy{Breaker: &retry.Breaker{Failures: 1, Cooldown: time.Minute}}
 		slow := retry.Go(t.Context(), policy, func(context.Context) (int, error) { time.Sleep(61 * time.Second); return 0, nil })
 		synctest.Wait()
-		require.ErrorIs(t, do(t, policy, badGateway), badGateway)
+		require.ErrorIs(t, do(t, policy, unreachable), unreachable)
 		time.Sleep(time.Minute)
 		retry.Go(t.Context(), policy, hang)
 		<-slow.Done()

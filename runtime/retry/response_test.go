@@ -39,7 +39,7 @@ func (s *server) call(ctx context.Context) (*http.Response, error) {
 
 func TestGivingUpOnAResponseReturnsIt(t *testing.T) {
 	s := server{status: 502}
-	resp, err := retry.Do(t.Context(), retry.Policy{Max: 1}, s.call)
+	resp, err := retry.Do(t.Context(), retry.Policy{Max: 1, Idempotent: true}, s.call)
 	require.NoError(t, err)
 	text, _ := io.ReadAll(resp.Body)
 	assert.Equal(t, "text", string(text))
@@ -52,16 +52,16 @@ func TestStoppingAfterAResponseWasClosed(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
 		s := server{status: 502}
-		resp, err := retry.Do(ctx, retry.Policy{Max: 1, Backoff: retry.Fixed(time.Minute)}, s.call)
+		resp, err := retry.Do(ctx, retry.Policy{Max: 1, Idempotent: true, Backoff: retry.Fixed(time.Minute)}, s.call)
 		assert.Nil(t, resp)
-		assert.Equal(t, badGateway, gaveUp(t, err, 1, context.Canceled).Err)
+		assert.Equal(t, &retry.HTTPError{StatusCode: 502}, gaveUp(t, err, 1, context.Canceled).Err)
 		assert.True(t, s.bodies[0].closed)
 	})
 }
 
 func TestAResponseSpeaksForTheErrorBesideIt(t *testing.T) {
 	s := server{status: 502}
-	_, err := retry.Do(t.Context(), retry.Policy{Max: 1}, func(ctx context.Context) (*http.Response, error) {
+	_, err := retry.Do(t.Context(), retry.Policy{Max: 1, Idempotent: true}, func(ctx context.Context) (*http.Response, error) {
 		resp, _ := s.call(ctx)
 		return resp, errBusy
 	})
@@ -146,7 +146,7 @@ func (c *longLived) AfterFunc(func()) func() bool {
 
 func TestUnclosedResponsesDoNotPileUpInTheCallersContext(t *testing.T) {
 	parent := &longLived{Context: context.Background(), done: make(chan struct{})}
-	resp, err := retry.Do(parent, retry.Policy{Timeout: time.Minute}, (&server{status: 200}).call)
+	resp, err := retry.Do(parent, retry.Policy{Timeout: time.Minute, On: anything}, (&server{status: 200}).call)
 	require.NoError(t, err)
 	runtime.GC()
 	require.EqualValues(t, 1, parent.children.Load())

@@ -27,12 +27,12 @@ func TestConditions(t *testing.T) {
 		"cut short":    io.ErrUnexpectedEOF,
 		"eof":          io.EOF,
 		"429":          &retry.HTTPError{StatusCode: 429},
-		"502":          badGateway,
+		"502":          &retry.HTTPError{StatusCode: 502},
 		"503":          fmt.Errorf("wrapped: %w", &retry.HTTPError{StatusCode: 503}),
 		"hinted":       retry.WithRetryAfter(errors.New("slow down"), 0),
 		"busy":         fmt.Errorf("wrapped: %w", errBusy),
 		"path":         &fs.PathError{Err: fs.ErrClosed},
-		"permanent":    retry.Permanent(badGateway),
+		"permanent":    retry.Permanent(unreachable),
 		"breaker":      &retry.BreakerError{RetryAfter: time.Second},
 		"typed nil":    (*url.Error)(nil),
 	}
@@ -40,13 +40,14 @@ func TestConditions(t *testing.T) {
 		on, except []retry.Condition
 		want       []string
 	}{
-		"default": {want: []string{"dial timeout", "502", "hinted"}},
-		"connect": {on: []retry.Condition{retry.Connect}, want: []string{"dial timeout"}},
-		"timeout": {on: []retry.Condition{retry.Timeout}, want: []string{"dial timeout", "read timeout"}},
-		"io":      {on: []retry.Condition{retry.IO}, want: []string{"dial timeout", "read timeout", "cut short"}},
-		"hinted":  {on: []retry.Condition{retry.Hinted}, want: []string{"hinted"}},
-		"status":  {on: []retry.Condition{retry.Status(429), retry.StatusClass(5)}, want: []string{"429", "502", "503"}},
-		"go":      {on: []retry.Condition{retry.Is(errBusy), retry.As[*fs.PathError]()}, want: []string{"busy", "path"}},
+		"default":   {want: []string{"dial timeout", "429", "hinted"}},
+		"throttled": {on: []retry.Condition{retry.Throttled}, want: []string{"429", "hinted"}},
+		"connect":   {on: []retry.Condition{retry.Connect}, want: []string{"dial timeout"}},
+		"timeout":   {on: []retry.Condition{retry.Timeout}, want: []string{"dial timeout", "read timeout"}},
+		"io":        {on: []retry.Condition{retry.IO}, want: []string{"dial timeout", "read timeout", "cut short"}},
+		"hinted":    {on: []retry.Condition{retry.Hinted}, want: []string{"hinted"}},
+		"status":    {on: []retry.Condition{retry.Status(429), retry.StatusClass(5)}, want: []string{"429", "502", "503"}},
+		"go":        {on: []retry.Condition{retry.Is(errBusy), retry.As[*fs.PathError]()}, want: []string{"busy", "path"}},
 		"except": {
 			on: anything, except: []retry.Condition{retry.IO, retry.StatusClass(5), retry.If(func(err error) bool { return errors.Is(err, io.EOF) })},
 			want: []string{"429", "hinted", "busy", "path"},
@@ -54,7 +55,7 @@ func TestConditions(t *testing.T) {
 	} {
 		var retried []string
 		for failure, cause := range failures {
-			n, err := retry.Do(t.Context(), retry.Policy{Max: 1, On: tc.on, Except: tc.except}, failing(cause, nil).call)
+			n, err := retry.Do(t.Context(), retry.Policy{Max: 1, Backoff: retry.Fixed(0), On: tc.on, Except: tc.except}, failing(cause, nil).call)
 			if n == 2 {
 				retried = append(retried, failure)
 			} else {
@@ -68,12 +69,12 @@ func TestConditions(t *testing.T) {
 func TestGivingUp(t *testing.T) {
 	r, err := retry.New(retry.Config[int]{Method: "im.Client.Send", Policy: retry.Policy{Max: 1}})
 	require.NoError(t, err)
-	n, err := r.Do(t.Context(), failing(badGateway).call)
+	n, err := r.Do(t.Context(), failing(unreachable).call)
 	assert.Equal(t, 2, n)
-	require.ErrorIs(t, err, badGateway)
-	require.EqualError(t, err, "im.Client.Send: gave up after 2 attempts: retries exhausted: HTTP 502 Bad Gateway")
+	require.ErrorIs(t, err, unreachable)
+	require.EqualError(t, err, "im.Client.Send: gave up after 2 attempts: retries exhausted: dial tcp: connection refused")
 
-	_, err = r.Do(t.Context(), failing(badGateway, io.EOF).call)
+	_, err = r.Do(t.Context(), failing(unreachable, io.EOF).call)
 	assert.Equal(t, io.EOF, err)
 }
 
@@ -90,8 +91,8 @@ func TestMarksLeaveNilAlone(t *testing.T) {
 
 func TestANestedRefusalDoesNotHideWhatWasSent(t *testing.T) {
 	refusal := &retry.BreakerError{RetryAfter: time.Second}
-	_, err := retry.Do(t.Context(), retry.Policy{Max: 5}, failing(badGateway, refusal).call)
-	assert.Equal(t, &retry.Error{Attempts: 1, Err: badGateway, Reason: refusal}, err)
+	_, err := retry.Do(t.Context(), retry.Policy{Max: 5}, failing(unreachable, refusal).call)
+	assert.Equal(t, &retry.Error{Attempts: 1, Err: unreachable, Reason: refusal}, err)
 }
 
 func TestHints(t *testing.T) {
@@ -118,22 +119,22 @@ func TestContext(t *testing.T) {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		time.AfterFunc(time.Second, func() { cancel(errBusy) })
 		began := time.Now()
-		_, err := retry.Do(ctx, policy, failing(badGateway).call)
+		_, err := retry.Do(ctx, policy, failing(unreachable).call)
 		gaveUp(t, err, 1, context.Canceled)
 		require.ErrorIs(t, err, errBusy)
-		require.ErrorIs(t, err, badGateway)
+		require.ErrorIs(t, err, unreachable)
 		assert.Equal(t, time.Second, time.Since(began))
 	})
 	bubble(t, "the wait would pass the deadline", func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 		defer cancel()
-		_, err := retry.Do(ctx, policy, failing(badGateway).call)
+		_, err := retry.Do(ctx, policy, failing(unreachable).call)
 		gaveUp(t, err, 1, retry.ErrDeadline)
 		require.NoError(t, ctx.Err())
 	})
 	bubble(t, "cancelled before a retry with no wait", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := retry.Do(ctx, retry.Policy{Max: 5}, func(context.Context) (int, error) { cancel(); return 0, badGateway })
+		_, err := retry.Do(ctx, retry.Policy{Max: 5}, func(context.Context) (int, error) { cancel(); return 0, unreachable })
 		gaveUp(t, err, 1, context.Canceled)
 	})
 	bubble(t, "ended during an attempt", func(t *testing.T) {
@@ -181,7 +182,7 @@ func TestWhatAnAttemptSees(t *testing.T) {
 			outer = append(outer, see(ctx))
 			return retry.Do(ctx, retry.Policy{On: []retry.Condition{retry.Connect}}, func(ctx context.Context) (int, error) {
 				nested = append(nested, see(ctx))
-				return 0, badGateway
+				return 0, unreachable
 			})
 		})
 		return outer, nested
@@ -189,21 +190,21 @@ func TestWhatAnAttemptSees(t *testing.T) {
 	outer, nested := run(t.Context())
 	key := outer[0].key
 	assert.Regexp(t, "^[0-9a-f]{32}$", key)
-	assert.Equal(t, []seen{{1, nil, key}, {2, badGateway, key}}, outer)
+	assert.Equal(t, []seen{{1, nil, key}, {2, unreachable, key}}, outer)
 	assert.Equal(t, []seen{{number: 1}, {number: 1}}, nested)
 
 	outer, _ = run(t.Context())
 	assert.NotEqual(t, key, outer[0].key)
 
 	outer, nested = run(retry.WithIdempotencyKey(t.Context(), "mine"))
-	assert.Equal(t, []seen{{1, nil, "mine"}, {2, badGateway, "mine"}}, outer)
+	assert.Equal(t, []seen{{1, nil, "mine"}, {2, unreachable, "mine"}}, outer)
 	assert.Equal(t, []seen{{number: 1}, {number: 1}}, nested)
 }
 
 func TestDisableReachesNestedCalls(t *testing.T) {
-	u, policy := failing(badGateway), retry.Policy{Max: 3}
+	u, policy := failing(unreachable), retry.Policy{Max: 3}
 	_, err := retry.Do(retry.Disable(t.Context()), policy, func(ctx context.Context) (int, error) { return retry.Do(ctx, policy, u.call) })
-	assert.Same(t, badGateway, err)
+	assert.Same(t, unreachable, err)
 	assert.Equal(t, 1, u.attempts)
 }
 
@@ -230,7 +231,7 @@ func TestCallsShareNoState(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 100 {
 			wg.Go(func() {
-				u := failing(badGateway, badGateway, badGateway, nil)
+				u := failing(unreachable, unreachable, unreachable, nil)
 				_, err := r.Do(t.Context(), u.call)
 				assert.NoError(t, err)
 				assert.Equal(t, []time.Duration{0, 5 * ms, 10 * ms}, u.waits)

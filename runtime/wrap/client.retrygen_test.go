@@ -35,6 +35,7 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	policy := &retry.Policy{
 		Max:     2,
 		Backoff: retry.Fixed(time.Millisecond),
+		On:      []retry.Condition{retry.Standard, retry.Status(502)},
 	}
 	appRule := freq.Rule{
 		Name:     "app",

@@ -16,7 +16,7 @@ import (
 
 // Client is what these tests and examples wrap.
 //
-//retry:max=2 backoff=fixed(1ms)
+//retry:max=2 on=standard,502 backoff=fixed(1ms)
 //freq:name=app limit=3/1s pushback
 type Client interface {
 	Get(ctx context.Context, id string) (string, error)

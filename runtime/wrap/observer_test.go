@@ -54,7 +54,7 @@ func TestEvents(t *testing.T) {
 			wrap.AttemptEvent{Method: get, Number: 1, Failure: wrap.Failure{Err: badGateway, ErrorType: "502", Status: 502}},
 			wrap.WaitEvent{Method: get, Reason: wrap.WaitBackoff, Duration: time.Millisecond},
 			wrap.WaitEvent{Method: get, Reason: wrap.WaitLimit, Duration: 999 * time.Millisecond},
-			wrap.AttemptEvent{Method: get, Number: 2, Failure: wrap.Failure{Err: hinted, ErrorType: "*errors.errorString", RetryAfter: 2 * time.Second}},
+			wrap.AttemptEvent{Method: get, Number: 2, Failure: wrap.Failure{Err: hinted, ErrorType: "*errors.errorString", RetryAfter: 2 * time.Second, Throttled: true}},
 			wrap.WaitEvent{Method: get, Reason: wrap.WaitRetryAfter, Duration: 2 * time.Second},
 			wrap.AttemptEvent{Method: get, Number: 3},
 			wrap.EndEvent{Method: get, Outcome: wrap.Succeeded, Attempts: 3, Duration: 3 * time.Second},

@@ -23,7 +23,7 @@ func TestOptionsChangeWhatACallDoes(t *testing.T) {
 		"none":          {nil, 3, retry.ErrExhausted},
 		"policy":        {[]wrap.Option{wrap.WithPolicy("G*, Ping", setMax(1))}, 2, retry.ErrExhausted},
 		"another's":     {[]wrap.Option{wrap.WithPolicy("Send", setMax(0))}, 3, retry.ErrExhausted},
-		"later wins":    {[]wrap.Option{wrap.WithPolicy("*", setMax(9)), wrap.WithPolicy("Get", setMax(0))}, 1, retry.ErrExhausted},
+		"later wins":    {[]wrap.Option{wrap.WithPolicy("*", setMax(9)), wrap.WithPolicy("Get", setMax(0))}, 1, nil},
 		"rule":          {[]wrap.Option{withLimit(2, time.Hour)}, 2, freq.ErrLimited},
 		"no limits":     {[]wrap.Option{withLimit(2, time.Hour), wrap.WithoutLimits(), wrap.WithPolicy("*", setMax(5))}, 6, retry.ErrExhausted},
 		"without retry": {[]wrap.Option{wrap.WithoutRetry()}, 1, nil},

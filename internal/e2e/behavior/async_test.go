@@ -34,7 +34,7 @@ func (u *upstream) Lookup(ctx context.Context, id string) (string, error) {
 
 func TestAsyncReturnsAtOnceAndKeepsPolicyAndRules(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, ctx, start := must(NewBackgroundWrapper(failingFirst(2, err502))), t.Context(), time.Now()
+		client, ctx, start := must(NewBackgroundWrapper(failingFirst(2, errDial))), t.Context(), time.Now()
 		future := client.LookupAsync(ctx, "a")
 		assert.Zero(t, time.Since(start))
 		var results []retry.Result[string]
@@ -53,14 +53,14 @@ func TestAsyncReturnsAtOnceAndKeepsPolicyAndRules(t *testing.T) {
 
 func TestAsyncSignatures(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		up := failingFirst(1, err502)
+		up := failingFirst(1, errDial)
 		client, ctx := must(NewBackgroundWrapper(up)), t.Context()
 		assert.Equal(t, struct{}{}, must(client.SpreadAsync(ctx, "a", 1).Wait(ctx)))
 		assert.Equal(t, struct{}{}, must(client.ReaderAsync(ctx, strings.NewReader("data")).Wait(ctx)))
 		assert.Equal(t, []string{"2 [a 1]", "2 [a 1]", "data", "data"}, up.heard)
 
 		several := must(client.SeveralAsync(ctx).Wait(ctx))
-		assert.Equal(t, []any{2, err502.Error()}, []any{several.N, several.Text})
+		assert.Equal(t, []any{2, errDial.Error()}, []any{several.N, several.Text})
 	})
 }
 

@@ -74,22 +74,26 @@ func TestSchedules(t *testing.T) {
 		"cap":           {Schedules.Capped, "1s 2s 3s 3s"},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			up := failing(err502)
+			up := failing(errDial)
 			err := c.call(must(NewSchedulesWrapper(up)), t.Context())
 			assert.Equal(t, c.waits, up.waits())
+			if up.attempts() == 1 {
+				assert.Same(t, errDial, err)
+				return
+			}
 
 			var gaveUp *retry.Error
 			require.ErrorAs(t, err, &gaveUp)
 			assert.Equal(t, up.attempts(), gaveUp.Attempts)
 			assert.ErrorIs(t, err, retry.ErrExhausted)
-			assert.ErrorIs(t, err, err502)
+			assert.ErrorIs(t, err, errDial)
 		})
 	}
 }
 
 func TestJitterCutsTheCappedWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		up := failing(err502)
+		up := failing(errDial)
 		require.ErrorIs(t, must(NewSchedulesWrapper(up)).Jittered(t.Context()), retry.ErrExhausted)
 		require.Equal(t, 129, up.attempts())
 		shortest, longest := time.Hour, time.Duration(0)

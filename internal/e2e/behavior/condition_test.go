@@ -91,8 +91,8 @@ func TestConditions(t *testing.T) {
 		call    func(Conditions, context.Context) error
 		retried string
 	}{
-		"nothing said":   {Conditions.OnNothingSaid, "dial 502 hint"},
-		"standard":       {Conditions.OnStandardAndValue, "dial 502 hint busy"},
+		"nothing said":   {Conditions.OnNothingSaid, "dial 429 hint"},
+		"standard":       {Conditions.OnStandardAndValue, "dial 429 hint busy"},
 		"connect":        {Conditions.OnConnect, "dial"},
 		"timeout":        {Conditions.OnTimeout, "slow"},
 		"io":             {Conditions.OnIO, "dial slow short"},

@@ -45,7 +45,7 @@ func byTypeParameter[T coded](c T, err error) error { return byInterface(c, err)
 
 func byError(err error) error {
 	if errors.Is(err, errBusy) {
-		return err502
+		return errDial
 	}
 	return nil
 }
@@ -88,6 +88,6 @@ func TestInspectReplacesTheErrorForConditionsOnly(t *testing.T) {
 		assert.ErrorIs(t, err, retry.ErrExhausted)
 		assert.ErrorIs(t, err, errBusy)
 
-		assert.Same(t, err502, must(NewInspectedWrapper(failing(err502))).ErrorOnly(t.Context()))
+		assert.Same(t, errDial, must(NewInspectedWrapper(failing(errDial))).ErrorOnly(t.Context()))
 	})
 }

@@ -128,10 +128,10 @@ func TestAnInterfacesRuleIsOneAllowance(t *testing.T) {
 
 func TestRetriesAreChargedAndARefusalIsNotRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		up := failing(err502)
+		up := failing(errDial)
 		client := must(NewAllowancesWrapper(up))
 		err := client.Covered(t.Context())
-		assert.ErrorIs(t, err, err502)
+		assert.ErrorIs(t, err, errDial)
 		assert.ErrorIs(t, err, freq.ErrLimited)
 
 		left := time.Hour - time.Since(up.starts[0])
@@ -179,8 +179,8 @@ func TestOptionsChangeCompiledValues(t *testing.T) {
 		"WithoutRetry":  {[]wrap.Option{wrap.WithoutRetry()}, 1},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			up := failing(err502)
-			require.ErrorIs(t, must(NewAllowancesWrapper(up, c.opts...)).Covered(t.Context()), err502)
+			up := failing(errDial)
+			require.ErrorIs(t, must(NewAllowancesWrapper(up, c.opts...)).Covered(t.Context()), errDial)
 			assert.Equal(t, c.attempts, up.attempts())
 		})
 	}

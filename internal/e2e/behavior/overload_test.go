@@ -40,7 +40,7 @@ func (u *upstream) Unguarded(ctx context.Context) error  { return u.attempt(ctx)
 
 func TestABudgetIsSharedByTheMethodsOfItsLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		up := failing(err502)
+		up := failing(errDial)
 		client, ctx := must(NewBudgetsWrapper(up)), t.Context()
 		trace(ctx, client.Shared, 100, 0)
 		const floor = 10
@@ -55,7 +55,7 @@ func TestABudgetIsSharedByTheMethodsOfItsLine(t *testing.T) {
 
 func TestABreakerIsSharedByTheMethodsOfItsLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		up := failing(err502)
+		up := failing(errDial)
 		client, ctx := must(NewBreakersWrapper(up)), t.Context()
 		trace(ctx, client.Shared, 5, 0)
 		assert.Equal(t, 3, up.attempts())

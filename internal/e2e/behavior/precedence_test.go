@@ -73,8 +73,8 @@ func TestLaterLinesWinKeyByKey(t *testing.T) {
 		"the method's over off":          {Layers.HiddenButOwn, "5s 5s"},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			up := failing(err502)
-			assert.ErrorIs(t, c.call(must(NewLayersWrapper(up)), t.Context()), err502)
+			up := failing(errDial)
+			assert.ErrorIs(t, c.call(must(NewLayersWrapper(up)), t.Context()), errDial)
 			assert.Equal(t, c.waits, up.waits())
 		})
 	}
@@ -90,10 +90,10 @@ func (u *upstream) Covered(ctx context.Context) error   { return u.attempt(ctx) 
 func (u *upstream) Uncovered(ctx context.Context) error { return u.attempt(ctx) }
 
 func TestOnlyCoveredMethodsAreRetried(t *testing.T) {
-	client := must(NewPartlyWrapper(failingFirst(1, err502)))
+	client := must(NewPartlyWrapper(failingFirst(1, errDial)))
 	assert.NoError(t, client.Covered(t.Context()))
-	assert.Same(t, err502, client.Uncovered(t.Context()))
-	assert.Same(t, err502, client.Covered(retry.Disable(t.Context())))
+	assert.Same(t, errDial, client.Uncovered(t.Context()))
+	assert.Same(t, errDial, client.Covered(retry.Disable(t.Context())))
 }
 
 //retry:max=2 backoff=fixed(1m) cap=1s jitter=90% on=5xx except=502 inspect=byError timeout=1s total-timeout=1s

@@ -64,15 +64,15 @@ func TestEveryAttemptGetsTheSameArguments(t *testing.T) {
 		"a b c d": func(c Signatures) error { return c.Shadowing(ctx, "a", "b", "c", "d") },
 		"option":  func(c Signatures) error { return c.Options(ctx, func() string { return "option" }) },
 	} {
-		up := failingFirst(2, err502)
+		up := failingFirst(2, errDial)
 		assert.NoError(t, call(must(NewSignaturesWrapper(up))))
 		assert.Equal(t, []string{want, want, want}, up.heard)
 	}
 }
 
 func TestSeveralResults(t *testing.T) {
-	n, text, err := must(NewSignaturesWrapper(failingFirst(2, err502))).Several(t.Context())
-	assert.Equal(t, []any{3, err502.Error(), nil}, []any{n, text, err})
+	n, text, err := must(NewSignaturesWrapper(failingFirst(2, errDial))).Several(t.Context())
+	assert.Equal(t, []any{3, errDial.Error(), nil}, []any{n, text, err})
 
 	n, text, err = must(NewSignaturesWrapper(failing(io.EOF))).Several(t.Context())
 	assert.Equal(t, []any{1, "<nil>", io.EOF}, []any{n, text, err})
@@ -89,7 +89,7 @@ func TestPassingThrough(t *testing.T) {
 
 	up.answer = func(ctx context.Context) error {
 		assert.Equal(t, `1 ""`, client.Passed(ctx), "a nested call inherits no attempt and no key")
-		return err502
+		return errDial
 	}
 	assert.ErrorIs(t, client.Spread(t.Context()), retry.ErrExhausted)
 }
@@ -105,7 +105,7 @@ func (u *upstream) Load(ctx context.Context, key int) (string, bool, error) {
 }
 
 func TestGenericInterface(t *testing.T) {
-	up := failingFirst(1, err502)
+	up := failingFirst(1, errDial)
 	value, found, err := must(NewRepoWrapper[int, string](up)).Load(t.Context(), 7)
 	assert.Equal(t, []any{"value", true, nil}, []any{value, found, err})
 	assert.Equal(t, []string{"7", "7"}, up.heard)
@@ -177,7 +177,7 @@ func TestARetryNeverSendsLessOrDeliversTwice(t *testing.T) {
 		"callback":     {func(c Streams) error { return c.Callback(ctx, data) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			up := failingFirst(1, err502)
+			up := failingFirst(1, errDial)
 			if err := c.call(must(NewStreamsWrapper(up))); c.retried {
 				assert.NoError(t, err)
 				assert.Equal(t, []string{"data", "data"}, up.heard)

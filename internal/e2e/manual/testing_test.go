@@ -38,7 +38,8 @@ func TestGetUserWaitsAsAsked(t *testing.T) {
 		start := time.Now()
 		_, err = client.GetUser(t.Context(), "ada")
 		assert.NoError(t, err)
-		assert.Equal(t, time.Minute, time.Since(start))
+		// jitter=50% adds up to 15 seconds to each hint.
+		assert.WithinRange(t, time.Now(), start.Add(60*time.Second), start.Add(90*time.Second))
 	})
 }
 

@@ -183,7 +183,7 @@ func (h *hedged[A, T]) start(c *call, a *admission) *racer[A, T] {
 // the loser could still touch what belongs to the caller.
 func (h *hedged[A, T]) dismiss(loser *racer[A, T]) {
 	loser.link.close()
-	if h.fork != nil && !loser.ownArgs {
+	if h.fork != nil && (!loser.ownArgs || h.fork.Shares()) {
 		<-loser.done
 	}
 	if shape := h.runner.plan.shape; shape.HasBody() {
