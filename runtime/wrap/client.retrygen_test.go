@@ -76,18 +76,18 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 	})
 }
 
-// Get is retried up to 2 times on a connect error or a throttle, waiting 1ms.
-// The shared limit "app" is 3 calls per 1s; a server's hint pauses it for up to
-// 1m.
+// Get is retried up to 2 times on a connect error, a throttle or 502, waiting
+// 1ms. The shared limit "app" is 3 calls per 1s; a server's hint pauses it for
+// up to 1m.
 func (w *ClientWrapper) Get(ctx context.Context, id string) (string, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Get(ctx, id)
 	})
 }
 
-// Send is retried up to 2 times on a connect error or a throttle, waiting 1ms.
-// Its limit "user" is 1 call at once for each user. The shared limit "app" is 3
-// calls per 1s; a server's hint pauses it for up to 1m.
+// Send is retried up to 2 times on a connect error, a throttle or 502, waiting
+// 1ms. Its limit "user" is 1 call at once for each user. The shared limit "app"
+// is 3 calls per 1s; a server's hint pauses it for up to 1m.
 func (w *ClientWrapper) Send(ctx context.Context, user string) (string, error) {
 	return w.send.Call(ctx, func(ctx context.Context) (string, error) {
 		return w.next.Send(ctx, user)
@@ -116,7 +116,8 @@ func (w *ClientWrapper) Inside(ctx context.Context) int {
 	return w.next.Inside(wrap.Pass(ctx))
 }
 
-// Ping is retried up to 2 times on a connect error or a throttle, waiting 1ms.
+// Ping is retried up to 2 times on a connect error, a throttle or 502, waiting
+// 1ms.
 func (w *ClientWrapper) Ping() error {
 	_, err := w.ping.Call(context.Background(), func(context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Ping()

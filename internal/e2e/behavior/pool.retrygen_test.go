@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/retrygen/retrygen/runtime/durable"
 	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -48,6 +49,9 @@ func buildRegionsWrapper(b *wrap.Builder, next wrap.Pool[Regions]) (*RegionsWrap
 			Policy: &retry.Policy{
 				Max:        1,
 				Idempotent: true,
+			},
+			Queued: func(p *retry.Policy) {
+				p.Max = 1
 			},
 		}),
 		search: wrap.Define(b, wrap.Spec[RegionsSearchResult]{
@@ -140,6 +144,53 @@ func (w *RegionsWrapper) Write(ctx context.Context) error {
 // Read is passed through, with no retry and no limit.
 func (w *RegionsWrapper) Read(ctx context.Context) error {
 	return w.next[0].Read(wrap.Pass(ctx))
+}
+
+// RegionsQueue makes calls of [Regions] that survive a restart. Goroutines may
+// share it.
+type RegionsQueue struct {
+	lookup *durable.Handler[RegionsLookupArgs, string]
+}
+
+// RegionsCallbacks are given the outcome of each queued call, at least once.
+// Any of them may be nil.
+type RegionsCallbacks struct {
+	Lookup func(context.Context, durable.Call[RegionsLookupArgs], retry.Result[string]) error
+}
+
+// NewRegionsQueue has runner make queued calls through client, those that an
+// earlier process left too.
+func NewRegionsQueue(client *RegionsWrapper, runner *durable.Runner, callbacks RegionsCallbacks) (*RegionsQueue, error) {
+	if client == nil {
+		return nil, durable.ErrNoClient
+	}
+	q := &RegionsQueue{
+		lookup: durable.NewHandler("github.com/retrygen/retrygen/internal/e2e/behavior.Regions.Lookup", client.lookup,
+			func(ctx context.Context, args RegionsLookupArgs) (string, error) {
+				return client.next.For(ctx).Lookup(ctx, args.ID)
+			}, callbacks.Lookup).WithFallback(
+			func(ctx context.Context, args RegionsLookupArgs, cause error) (string, error) {
+				return stale(ctx, args.ID, cause)
+			}),
+	}
+	if err := runner.Register(q.lookup); err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// Lookup queues a call of [RegionsWrapper.Lookup], which is stored by the time
+// it returns. The call is retried once on a transport failure, a throttle, 502,
+// 503, 504 or a server's wait hint, waiting 1s. Jitter cuts each wait by up to
+// 20%. It heeds a server's hint of up to 24h. Repeating it is harmless. If it
+// gives up or is refused, a fallback may give the outcome.
+func (q *RegionsQueue) Lookup(ctx context.Context, id string) (durable.ID, error) {
+	return q.lookup.Enqueue(ctx, RegionsLookupArgs{ID: id})
+}
+
+// RegionsLookupArgs holds the stored arguments of Lookup.
+type RegionsLookupArgs struct {
+	ID string `json:"id"`
 }
 
 // AccountsWrapper adds retries and limits to another [Accounts]. Goroutines may

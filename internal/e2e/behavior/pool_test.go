@@ -2,12 +2,16 @@ package behavior
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/retrygen/retrygen/runtime/durable"
+	"github.com/retrygen/retrygen/runtime/durable/boltqueue"
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
@@ -23,6 +27,7 @@ func nothingFound(ctx context.Context, ids []string, _ error) (int, string, erro
 //retry:pool
 type Regions interface {
 	//retry:idempotent fallback=stale async
+	//retry:durable max=1
 	Lookup(ctx context.Context, id string) (string, error)
 	//retry:idempotent hedge=1s fallback=nothingFound async
 	Search(ctx context.Context, ids ...string) (n int, member string, err error)
@@ -104,5 +109,24 @@ func TestFallback(t *testing.T) {
 		notFound := status(404)
 		_, err := regions(failing(notFound), new(upstream)).Lookup(t.Context(), "a")
 		assert.ErrorIs(t, err, notFound)
+	})
+	bubble(t, "queued", func(t *testing.T) {
+		engine := must(boltqueue.Open(filepath.Join(t.TempDir(), "calls.db")))
+		defer engine.Close()
+		runner, outcomes := durable.New(engine), make(chan retry.Result[string], 1)
+		queue := must(NewRegionsQueue(down(), runner, RegionsCallbacks{
+			Lookup: func(_ context.Context, _ durable.Call[RegionsLookupArgs], res retry.Result[string]) error {
+				outcomes <- res
+				return nil
+			},
+		}))
+		ctx, stop := context.WithCancel(t.Context())
+		must(queue.Lookup(ctx, "c"))
+		var running sync.WaitGroup
+		running.Go(func() { assert.NoError(t, runner.Run(ctx)) })
+		outcome := <-outcomes
+		stop()
+		running.Wait()
+		assert.Equal(t, []any{"stale c", nil}, []any{outcome.Value, outcome.Err})
 	})
 }

@@ -28,10 +28,10 @@ type Client interface {
 
 	//retry:fallback=spool
 	//retry:when=401 before=Login
-	//retry:durable fallback=off
+	//retry:durable
 	Send(ctx context.Context, text string) error
 
-	//retry:fallback=Park
+	//retry:durable fallback=Park
 	Archive(ctx context.Context, id string) error
 
 	//retry:off

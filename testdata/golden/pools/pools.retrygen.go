@@ -85,7 +85,7 @@ func buildClientWrapper(b *wrap.Builder, next wrap.Pool[Client]) (*ClientWrapper
 		}),
 		archive: wrap.Define(b, wrap.Spec[struct{}]{
 			Name:   "Archive",
-			Policy: policy,
+			Queued: func(*retry.Policy) {},
 		}),
 		ping: wrap.Define(b, wrap.Spec[struct{}]{
 			Name:      "Ping",
@@ -183,14 +183,10 @@ func (w *ClientWrapper) Send(ctx context.Context, text string) error {
 	return err
 }
 
-// Archive is retried once on a connect error or a throttle, with no wait. A
-// throttle with no hint means waiting at least 1s. If it gives up or is
-// refused, a fallback may give the outcome.
+// Archive is not retried.
 func (w *ClientWrapper) Archive(ctx context.Context, id string) error {
-	_, err := w.archive.CallOr(ctx, func(ctx context.Context) (struct{}, error) {
+	_, err := w.archive.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.For(ctx).Archive(ctx, id)
-	}, func(ctx context.Context, cause error) (struct{}, error) {
-		return struct{}{}, w.next[0].Park(ctx, id, cause)
 	})
 	return err
 }
@@ -230,13 +226,15 @@ func (w *ClientWrapper) Name() string {
 // ClientQueue makes calls of [Client] that survive a restart. Goroutines may
 // share it.
 type ClientQueue struct {
-	send *durable.Handler[ClientSendArgs, struct{}]
+	send    *durable.Handler[ClientSendArgs, struct{}]
+	archive *durable.Handler[ClientArchiveArgs, struct{}]
 }
 
 // ClientCallbacks are given the outcome of each queued call, at least once. Any
 // of them may be nil.
 type ClientCallbacks struct {
-	Send func(context.Context, durable.Call[ClientSendArgs], retry.Result[struct{}]) error
+	Send    func(context.Context, durable.Call[ClientSendArgs], retry.Result[struct{}]) error
+	Archive func(context.Context, durable.Call[ClientArchiveArgs], retry.Result[struct{}]) error
 }
 
 // NewClientQueue has runner make queued calls through client, those that an
@@ -249,9 +247,19 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 		send: durable.NewHandler("github.com/retrygen/retrygen/testdata/golden/pools.Client.Send", client.send,
 			func(ctx context.Context, args ClientSendArgs) (struct{}, error) {
 				return struct{}{}, client.next.For(ctx).Send(ctx, args.Text)
-			}, callbacks.Send),
+			}, callbacks.Send).WithFallback(
+			func(ctx context.Context, args ClientSendArgs, cause error) (struct{}, error) {
+				return struct{}{}, spool(ctx, args.Text, cause)
+			}),
+		archive: durable.NewHandler("github.com/retrygen/retrygen/testdata/golden/pools.Client.Archive", client.archive,
+			func(ctx context.Context, args ClientArchiveArgs) (struct{}, error) {
+				return struct{}{}, client.next.For(ctx).Archive(ctx, args.ID)
+			}, callbacks.Archive).WithFallback(
+			func(ctx context.Context, args ClientArchiveArgs, cause error) (struct{}, error) {
+				return struct{}{}, client.next[0].Park(ctx, args.ID, cause)
+			}),
 	}
-	if err := runner.Register(q.send); err != nil {
+	if err := runner.Register(q.send, q.archive); err != nil {
 		return nil, err
 	}
 	return q, nil
@@ -262,7 +270,7 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 // 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
 // 1h. Jitter cuts each wait by up to 20%. On 401 it is retried once, with no
 // wait. A recovery step runs before each such retry. It heeds a server's hint
-// of up to 24h.
+// of up to 24h. If it gives up or is refused, a fallback may give the outcome.
 func (q *ClientQueue) Send(ctx context.Context, text string) (durable.ID, error) {
 	return q.send.Enqueue(ctx, ClientSendArgs{Text: text})
 }
@@ -270,6 +278,20 @@ func (q *ClientQueue) Send(ctx context.Context, text string) (durable.ID, error)
 // ClientSendArgs holds the stored arguments of Send.
 type ClientSendArgs struct {
 	Text string `json:"text"`
+}
+
+// Archive queues a call of [ClientWrapper.Archive], which is stored by the time
+// it returns. The call is retried up to 20 times on a connect error, a
+// throttle, 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the
+// last time 1h. Jitter cuts each wait by up to 20%. It heeds a server's hint of
+// up to 24h. If it gives up or is refused, a fallback may give the outcome.
+func (q *ClientQueue) Archive(ctx context.Context, id string) (durable.ID, error) {
+	return q.archive.Enqueue(ctx, ClientArchiveArgs{ID: id})
+}
+
+// ClientArchiveArgs holds the stored arguments of Archive.
+type ClientArchiveArgs struct {
+	ID string `json:"id"`
 }
 
 // balanced adds retries and limits to another [Transport]. Goroutines may share
