@@ -82,7 +82,7 @@ type Rule struct {
 func (r *Result) Explain() []Interface {
 	interfaces := []Interface{}
 	for _, w := range r.wrappers {
-		iface := Interface{Package: w.Interface.Pkg().Path(), Name: w.Interface.Name(), Methods: []Method{}}
+		iface := Interface{Package: w.Original.Pkg().Path(), Name: w.Original.Name(), Methods: []Method{}}
 		for _, m := range w.Methods {
 			iface.Methods = append(iface.Methods, explainMethod(m))
 		}

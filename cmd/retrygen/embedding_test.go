@@ -168,3 +168,13 @@ func TestStructMethodsOfSomeBuilds(t *testing.T) {
 	assert.Equal(t, exitFailed, got.status)
 	assert.Contains(t, got.stderr, "pro.go:5:14: method Pro: only some builds of Store have it; to leave it out of the wrapper, write //retry:for=Pro off above the type")
 }
+
+func TestLinesOnAnEmbeddedInterfaceWithNoMethods(t *testing.T) {
+	m := newModule(t, files{
+		"base/base.go": "package base\n\n//retry:max=3\ntype Retried interface{}\n",
+		"client.go":    "package app\n\nimport \"example.com/app/base\"\n\n//retry:cap=1s\ntype Client interface {\n\tbase.Retried\n\tGet() error\n}\n",
+	})
+	got := m.run()
+	assert.Equal(t, exitFailed, got.status)
+	assert.Contains(t, got.stderr, "base.go:3:1: this line governs no method")
+}

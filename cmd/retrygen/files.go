@@ -12,8 +12,8 @@ import (
 	"github.com/retrygen/retrygen/gen"
 )
 
-// write brings the files up to date. One that is cut short by a crash is still
-// known as retrygen's, and the next run mends it.
+// write brings the files up to date. It needs no temporary file: one that a crash
+// cuts short is still recognised as retrygen's, and the next run rewrites it.
 func write(dir string, files []gen.File) error {
 	// The system would take a ".." from the far end of a symbolic link; the go command does not.
 	dir, err := filepath.Abs(dir)

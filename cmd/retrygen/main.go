@@ -1,5 +1,5 @@
 // Retrygen generates wrappers that retry and rate-limit the calls of Go interfaces
-// annotated with //retry: and //freq: directives.
+// and structs that are annotated with //retry: and //freq: directives.
 //
 // Usage:
 //
@@ -83,7 +83,7 @@ func parseFlags(args []string, stderr io.Writer) (opts options, err error) {
 	flags.SetOutput(stderr)
 	flags.Usage = func() {
 		fmt.Fprint(stderr, "usage: retrygen [flags] [packages]\n\n"+
-			"Writes x.retrygen.go for each x.go with //retry: or //freq: directives.\nThe default package is \".\".\n\n")
+			"Writes x.retrygen.go for each x.go whose types have //retry: or //freq: directives.\nThe default package is \".\".\n\n")
 		flags.PrintDefaults()
 	}
 	flags.BoolVar(&opts.check, "check", false, "write nothing; show output that is stale, missing or orphaned")

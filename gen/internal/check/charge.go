@@ -58,9 +58,14 @@ func (c *wrapperChecker) cost(m *model.Method, l *line) *model.Operand {
 		r.report(word, err)
 		return &model.Operand{Form: model.Constant, Number: n}
 	}
-	operand, err := r.integer(word.Value)
+	v, err := r.integer(word.Value)
 	r.report(word, err)
-	return &operand
+	if err == nil && v.constant.Value != nil {
+		n, err := directive.Int(v.constant.Value.ExactString())
+		r.report(word, err)
+		c.checkConstantCost(l, c.rules[l.Line], n)
+	}
+	return &v.Operand
 }
 
 // settle reads a line's settle= for a method. It returns nil if the line has none.
@@ -81,19 +86,19 @@ func (c *wrapperChecker) settle(m *model.Method, l *line) *model.Operand {
 	if v, err := r.read(text); err == nil && v.isBareName() {
 		text += "(result)"
 	}
-	operand, err := r.integer(text)
-	if err == nil && !slices.ContainsFunc(operand.Source, func(t model.Token) bool { return t.Param > 0 }) {
+	v, err := r.integer(text)
+	if err == nil && !slices.ContainsFunc(v.Source, func(t model.Token) bool { return t.Param > 0 }) {
 		err = fmt.Errorf("%s does not depend on the result; want a path from result, or a function of it", text)
 	}
 	r.report(word, cmp.Or(err, c.predeclared("int64")))
-	return &operand
+	return &v.Operand
 }
 
 func variable(name string, index int, t types.Type) value {
 	return value{Operand: model.Operand{Source: model.Source{{Text: name, Param: index + 1}}}, typ: t, addressable: true}
 }
 
-// isBareName tells a package-level function or variable with nothing after it.
+// isBareName reports whether v is a package-level function or variable with nothing after it.
 func (v value) isBareName() bool {
 	return len(v.Source) == 1 && v.Source[0].Object != nil && v.constant.Value == nil
 }
@@ -131,7 +136,7 @@ func (r *operandReader) report(word *directive.Word, err error) {
 	switch {
 	case err == nil:
 	case r.line.onPackage:
-		r.refuse(word, fmt.Errorf("%w, or leave %s.%s out of for=", err, r.Interface.Name(), r.method.Name))
+		r.refuse(word, fmt.Errorf("%w, or leave %s.%s out of for=", err, r.Original.Name(), r.method.Name))
 	case r.line.shared:
 		r.refuse(word, fmt.Errorf("%w, or leave %s out with for= or //%s:off", err, r.method.Name, r.line.Kind))
 	default:
@@ -187,7 +192,7 @@ func (r *operandReader) key(text string) (model.Operand, error) {
 	return v.Operand, fmt.Errorf("%s of %s has type %s; want a string, an integer, a bool or a value with a String method", text, r.method.Name, r.show(v.typ))
 }
 
-func (r *operandReader) integer(text string) (model.Operand, error) {
+func (r *operandReader) integer(text string) (value, error) {
 	v, err := r.read(text)
 	switch {
 	case err != nil:
@@ -198,5 +203,5 @@ func (r *operandReader) integer(text string) (model.Operand, error) {
 	default:
 		v = v.deref()
 	}
-	return v.Operand, err
+	return v, err
 }

@@ -34,7 +34,7 @@ func (c *wrapperChecker) durable(m *model.Method, p *plan) *model.Durable {
 	if err != nil {
 		c.refuse(word, err)
 	}
-	name = cmp.Or(name, c.pkg.Path()+"."+c.Interface.Name()+"."+m.Name)
+	name = cmp.Or(name, c.pkg.Path()+"."+c.Original.Name()+"."+m.Name)
 	if callname.Check(name) != nil {
 		c.refuse(word, fmt.Errorf("calls cannot be stored as %.80q; want at most 1,024 bytes of UTF-8 with no control character", name))
 	}

@@ -126,7 +126,7 @@ func (c *wrapperChecker) fallback(m *model.Method, s *setting) *model.Fallback {
 		results = append(results, result.Type())
 	}
 	params, results = append(params, errorType), append(results, errorType)
-	want := fmt.Sprintf("a function, or a method of %s, that suits %s by having type %s", c.Interface.Name(), m.Name, c.showFunc(params, results))
+	want := fmt.Sprintf("a function, or a method of %s, that suits %s by having type %s", c.Original.Name(), m.Name, c.showFunc(params, results))
 	fits := func(sig *types.Signature) bool {
 		return slices.EqualFunc(tryCall(sig, params), results, types.AssignableTo)
 	}
@@ -159,7 +159,7 @@ func (c *wrapperChecker) showFunc(params, results []types.Type) string {
 
 func (r valueReader) before(text string) (model.Field, error) {
 	const want = "a func(context.Context, retry.Attempt) error, or the name of a func(context.Context) error method of the wrapped value"
-	if r.Interface == nil { // a mistake in the type has been reported
+	if r.Original == nil { // a mistake in the type has been reported
 		return model.Field{}, nil
 	}
 	if method := r.nextMethod(text); method != nil {

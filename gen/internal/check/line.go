@@ -97,7 +97,7 @@ func (c *wrapperChecker) typeWord(key string) *directive.Word {
 // remedy advises a line that would give a method these words in spite of l.
 func (c *wrapperChecker) remedy(l *line, method, words string) string {
 	if l.onPackage && l.scope.Unit == c.unit {
-		return fmt.Sprintf("write //%s:for=%s.%s %s above the package clause", l.Kind, c.Interface.Name(), method, words)
+		return fmt.Sprintf("write //%s:for=%s.%s %s above the package clause", l.Kind, c.Original.Name(), method, words)
 	}
 	return fmt.Sprintf("write //%s:for=%s %s above the type", l.Kind, method, words)
 }

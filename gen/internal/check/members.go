@@ -39,7 +39,7 @@ func (c *wrapperChecker) wrappedMembers() []*member {
 		}
 		return 0
 	}
-	members := merge(c.membersOf(c.Interface.Type(), nil))
+	members := merge(c.membersOf(c.Original.Type(), nil))
 	for _, m := range members {
 		m.Func = c.methods[m.Id()]
 		slices.SortStableFunc(m.shared, func(a, b *line) int {
@@ -56,7 +56,7 @@ func (c *wrapperChecker) wrappedMembers() []*member {
 // membersOf lists the methods of a type that is written in the declaration of owner.
 func (c *wrapperChecker) membersOf(t types.Type, owner *types.TypeName) []*member {
 	if isInvalid(t) {
-		c.errorf(c.Interface.Pos(), "%s embeds an interface that %v", c.Interface.Name(), c.unresolved(token.NoPos))
+		c.errorf(c.Original.Pos(), "%s embeds an interface that %v", c.Original.Name(), c.unresolved(token.NoPos))
 		return nil
 	}
 	if name := typeName(t); name != nil && name.Pkg() != nil {
@@ -170,6 +170,9 @@ func (c *wrapperChecker) declaredMembers(name *types.TypeName) []*member {
 	} else {
 		members = merge(c.structMembers(name.Type(), name))
 	}
+	if members == nil && lines != nil && unit != c.unit { // in this package, checkEffects says so
+		c.errorf(lines[0].Pos, "this line governs no method: %s has none, and its lines do not pass to %s; move them there", name.Name(), c.Original.Name())
+	}
 
 	for _, m := range members {
 		embedded := m.shared
@@ -190,7 +193,7 @@ func (c *wrapperChecker) declaredMembers(name *types.TypeName) []*member {
 		}
 	}
 	lines = append(c.coverFromPackage(unit, name, members), lines...)
-	if name == c.Interface {
+	if name == c.Original {
 		c.typeLines = lines
 	}
 	return members
@@ -203,7 +206,7 @@ func (c *wrapperChecker) unitOf(pkg *types.Package) *load.Unit {
 	}
 	unit, err := c.loader.UnitOf(pkg)
 	if err != nil {
-		c.errorf(c.Interface.Pos(), "cannot read the directives of package %s: %v", pkg.Path(), err)
+		c.errorf(c.Original.Pos(), "cannot read the directives of package %s: %v", pkg.Path(), err)
 	}
 	return unit
 }
@@ -214,5 +217,5 @@ func (c *wrapperChecker) position(object types.Object) token.Pos {
 	if object.Pkg() == c.pkg {
 		return object.Pos()
 	}
-	return c.Interface.Pos()
+	return c.Original.Pos()
 }

@@ -20,14 +20,14 @@ func (c *wrapperChecker) method(member *member) *model.Method {
 	}
 	if !member.Exported() && member.Pkg() != c.pkg {
 		c.errorf(pos, "%s embeds the unexported method %s of package %s, which no wrapper can implement; declare the methods you need instead of embedding",
-			c.Interface.Name(), m.Name, member.Pkg().Path())
+			c.Original.Name(), m.Name, member.Pkg().Path())
 		return m
 	}
 
 	plan, rules := c.planRetries(member), c.rulesOf(member)
 	err := c.spellable(member.Signature(), member.Pos())
 	if err == nil && !c.unit.InEveryBuild(member.Func, c.home) {
-		err = fmt.Errorf("only some builds of %s have it", c.Interface.Name())
+		err = fmt.Errorf("only some builds of %s have it", c.Original.Name())
 	}
 	if err != nil {
 		return c.unwritable(m, member, err, map[directive.Kind]bool{directive.Retry: plan.active(), directive.Freq: rules != nil})
@@ -80,7 +80,7 @@ func (c *wrapperChecker) checkAdditions(m *model.Method) {
 	}
 	for _, name := range generated {
 		if pos := c.names[name]; pos.IsValid() {
-			c.errorf(pos, "%s is generated for %s; rename this method, or declare it on a type of your own", name, c.Interface.Name())
+			c.errorf(pos, "%s is generated for %s; rename this method, or declare it on a type of your own", name, c.Original.Name())
 		}
 	}
 }

@@ -14,7 +14,7 @@ func (c *wrapperChecker) nextMethod(name string) *types.Func {
 	if method := c.methods[name]; method != nil { // it has the wrapper's type parameters
 		return method
 	}
-	object, _, _ := types.LookupFieldOrMethod(c.Interface.Type(), true, c.pkg, name)
+	object, _, _ := types.LookupFieldOrMethod(c.Original.Type(), true, c.pkg, name)
 	method, _ := object.(*types.Func)
 	return method
 }

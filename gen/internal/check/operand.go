@@ -71,8 +71,9 @@ func (r *operandReader) read(text string) (value, error) {
 }
 
 func literal(text string) (value, bool) {
-	expr, _ := parser.ParseExpr(strings.TrimPrefix(text, "-"))
-	if _, ok := expr.(*ast.BasicLit); !ok || strings.HasSuffix(text, "*/") {
+	unsigned := strings.TrimPrefix(text, "-")
+	expr, _ := parser.ParseExpr(unsigned)
+	if lit, ok := expr.(*ast.BasicLit); !ok || lit.Value != unsigned {
 		return value{}, false
 	}
 	constant, err := types.Eval(token.NewFileSet(), nil, token.NoPos, text)
@@ -95,6 +96,9 @@ func (r *operandReader) root(steps []string) (v value, used int, err error) {
 			break
 		}
 	}
+	if used == 0 && !token.IsIdentifier(names[0]) || used == len(names) {
+		return v, 0, fmt.Errorf("cannot read %s; want a parameter, a path such as req.From, or a call such as route(req), with no operator", strings.Join(steps, "."))
+	}
 	if v, ok := r.variables[names[0]]; ok && used == 0 && names[0] == steps[0] {
 		return v, 1, nil
 	}
@@ -105,7 +109,7 @@ func (r *operandReader) root(steps []string) (v value, used int, err error) {
 	case used == 0 && err == nil || len(names) == 1:
 		used = 1
 	default:
-		used = min(max(used, 1)+1, len(names))
+		used = max(used, 1) + 1
 		object, err = r.lookup(r.line, strings.Join(names[:used], "."))
 	}
 	text := strings.Join(names[:used], ".")

@@ -133,7 +133,7 @@ func (c *wrapperChecker) applyDirect(m *model.Method, member *member, words sett
 	if s := words.get("async"); s != nil {
 		m.Async = true
 		if other := c.methods[methodID(member, m.AsyncName())]; other != nil {
-			c.errorf(s.Pos, "async adds the method %s, which %s already has; rename that, or set async=off for %s", other.Name(), c.Interface.Name(), m.Name)
+			c.errorf(s.Pos, "async adds the method %s, which %s already has; rename that, or set async=off for %s", other.Name(), c.Original.Name(), m.Name)
 		}
 	}
 }

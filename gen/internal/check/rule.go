@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"math"
 	"strings"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
@@ -110,8 +111,8 @@ func (c *wrapperChecker) checkCombinations(l *line, r *model.Rule) {
 		c.refuse(l.Word("cost"), errors.New("with smooth it needs burst=, the greatest cost that can pass at once"))
 	case err != nil:
 		c.refuse(l.Word("cost"), err)
-	case isConstant && (n < 0 || n > r.Capacity()) && r.Capacity() > 0:
-		c.refuse(l.Word("cost"), fmt.Errorf("want 0 to %d, the most that this rule can let through, got %d", r.Capacity(), n))
+	case isConstant:
+		c.checkConstantCost(l, r, n)
 	}
 	if r.Quota && l.Word("limit") != nil {
 		c.refuse(l.Word("quota"), errors.New("a rule has either limit, which is yours, or quota, which is a server's; write two rules"))
@@ -121,6 +122,12 @@ func (c *wrapperChecker) checkCombinations(l *line, r *model.Rule) {
 	}
 	if word := l.Word("outage"); word != nil && r.Outage == (freq.Outage{}) && r.Mode == freq.Standalone {
 		c.refuse(word, errors.New("needs mode=cluster or mode=hybrid"))
+	}
+}
+
+func (c *wrapperChecker) checkConstantCost(l *line, r *model.Rule, n int) {
+	if most := cmp.Or(r.Capacity(), math.MaxInt32); n < 0 || n > most {
+		c.refuse(l.Word("cost"), fmt.Errorf("want 0 to %d, the most that this rule can let through, got %d", most, n))
 	}
 }
 

@@ -123,8 +123,8 @@ func (c *wrapperChecker) predeclared(name string) error {
 	return nil
 }
 
-// unresolved completes "a type ..." with the likeliest cause: an error on the line
-// of the declaration at pos, or else a failed import.
+// unresolved returns the end of a message that starts "a type". It cites the likeliest
+// cause: an error on the line of the declaration at pos, or else a failed import.
 func (c *fileChecker) unresolved(pos token.Pos) error {
 	at := c.loader.Position(pos)
 	onLine := func(err types.Error) bool {

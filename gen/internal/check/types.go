@@ -158,7 +158,8 @@ func (c *fileChecker) show(t types.Type) string {
 	})
 }
 
-// isContinuation tells a remark on the previous error, such as "other declaration".
+// isContinuation reports whether err only adds to the previous error, as "other
+// declaration" does.
 func isContinuation(err types.Error) bool { return strings.HasPrefix(err.Msg, "\t") }
 
 func oneLine(message string) string { return strings.Join(strings.Fields(message), " ") }

@@ -96,7 +96,7 @@ func (c *wrapperChecker) noteTypeLines(members []*member) {
 	for _, l := range c.typeLines {
 		hasUse := len(members) > 0 && slices.ContainsFunc(l.Words, new(plan).needs)
 		if !l.onPackage && !hasUse {
-			c.noteUnused(l, "%s has none whose last result is error; remove it, or put it above a type that has one", c.Interface.Name())
+			c.noteUnused(l, "%s has none whose last result is error; remove it, or put it above a type that has one", c.Original.Name())
 		}
 	}
 }

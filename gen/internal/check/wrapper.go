@@ -33,7 +33,7 @@ type wrapperChecker struct {
 func (c *fileChecker) newWrapperChecker(home *load.File, name *types.TypeName) *wrapperChecker {
 	return &wrapperChecker{
 		fileChecker: c,
-		Wrapper:     &model.Wrapper{Interface: name},
+		Wrapper:     &model.Wrapper{Original: name},
 		home:        home,
 		earlier:     len(c.problems),
 		methods:     map[string]*types.Func{},
@@ -48,7 +48,7 @@ func (c *fileChecker) newWrapperChecker(home *load.File, name *types.TypeName) *
 
 func (c *wrapperChecker) failed() bool { return len(c.problems) > c.earlier }
 
-// wrappable tells an interface that values can have, or a struct.
+// wrappable reports whether t is a struct, or an interface that is no mere constraint.
 func wrappable(t types.Type) bool {
 	switch u := t.Underlying().(type) {
 	case *types.Interface:
@@ -99,7 +99,7 @@ func (c *wrapperChecker) checkType(spec *ast.TypeSpec) bool {
 			c.errorf(err.Pos, "%s", oneLine(err.Msg))
 		}
 	}
-	switch name := c.Interface; {
+	switch name := c.Original; {
 	case c.failed():
 	case name == nil:
 		c.errorf(spec.Pos(), "cannot wrap %s; give it a name of its own in package %s", spec.Name.Name, c.pkg.Name())
@@ -139,9 +139,9 @@ func affects(err types.Error, spec *ast.TypeSpec) bool {
 }
 
 func (c *wrapperChecker) check() {
-	pos := c.Interface.Pos()
-	c.Pointer, c.TypeParams = !types.IsInterface(c.Interface.Type()), typeParamsOf(c.Interface)
-	for _, method := range methodsOf(c.Interface) {
+	pos := c.Original.Pos()
+	c.Pointer, c.TypeParams = !types.IsInterface(c.Original.Type()), typeParamsOf(c.Original)
+	for _, method := range methodsOf(c.Original) {
 		c.methods[method.Id()] = method
 	}
 	members := c.wrappedMembers()
@@ -149,11 +149,11 @@ func (c *wrapperChecker) check() {
 	c.Pool = c.pool()
 	for _, name := range []string{"error", "nil", "true"} {
 		if err := c.predeclared(name); err != nil {
-			c.errorf(pos, "%s: %v", c.Interface.Name(), err)
+			c.errorf(pos, "%s: %v", c.Original.Name(), err)
 		}
 	}
-	if c.isTypeParam(c.Interface.Name()) {
-		c.errorf(pos, "a type parameter hides the name %s; rename it", c.Interface.Name())
+	if c.isTypeParam(c.Original.Name()) {
+		c.errorf(pos, "a type parameter hides the name %s; rename it", c.Original.Name())
 	}
 	for _, param := range c.TypeParams {
 		if err := c.spellable(param.Constraint(), param.Obj().Pos()); err != nil {
@@ -173,14 +173,14 @@ func (c *wrapperChecker) check() {
 // name names the wrapper and its constructor. In wrapper=, a * stands for the type's
 // name, so that one line of a package can name many wrappers.
 func (c *wrapperChecker) name() {
-	pos, name := c.Interface.Pos(), c.Interface.Name()+"Wrapper"
+	pos, name := c.Original.Pos(), c.Original.Name()+"Wrapper"
 	if word := c.typeWord("wrapper"); word != nil {
 		before, after, starred := strings.Cut(word.Value, "*")
 		chosen := before
 		if starred && before == "" {
-			chosen = c.Interface.Name() + after
+			chosen = c.Original.Name() + after
 		} else if starred {
-			chosen = before + model.Title(c.Interface.Name()) + after
+			chosen = before + model.Title(c.Original.Name()) + after
 		}
 		if isName(chosen) && chosen != "init" && chosen != "main" && types.Universe.Lookup(chosen) == nil {
 			pos, name = word.Pos, chosen

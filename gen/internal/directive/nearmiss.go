@@ -93,8 +93,9 @@ func kindMeant(prefix string) Kind {
 	return Kind(Closest(prefix, []string{string(Retry), string(Freq)}))
 }
 
-// readsAsWords tells "max=3 and so on" and "off" from "off by default". Without
-// a colon before it, every word of the text has to be one of ours.
+// readsAsWords reports whether text looks like a directive's words, as "max=3 and so
+// on" and "off" do, and "off by default" does not. Without a colon before it, every
+// word of the text has to be one of ours.
 func readsAsWords(kind Kind, text string, colon bool) bool {
 	var settings, flags, prose int
 	for offset, field := range fields(strings.ReplaceAll(strings.ToLower(text), "＝", "=")) {

@@ -35,13 +35,13 @@ func (s sharing[T]) count(value *T) bool {
 }
 
 // use returns the value in place, or a variable that it declares on first use.
-func (c *constructor) use(s *share, wish, fallback string, value func() jen.Code) jen.Code {
+func (c *constructor) use(s *share, preferred, fallback string, value func() jen.Code) jen.Code {
 	if s.uses == 1 {
 		return value()
 	}
 	if s.variable == nil {
 		code := value()
-		s.variable = c.variable(wish, fallback)
+		s.variable = c.variable(preferred, fallback)
 		c.setup = append(c.setup, jen.Add(s.variable).Op(":=").Add(code))
 	}
 	return s.variable
@@ -60,7 +60,7 @@ func (w *wrapper) constructors() []jen.Code {
 	opts := c.variable("opts", "options")
 	c.builder = c.variable("b", "builder")
 
-	label := jen.Lit(w.Interface.Pkg().Name() + "." + w.Interface.Name())
+	label := jen.Lit(w.Original.Pkg().Name() + "." + w.Original.Name())
 	newBuilder := c.qual(model.WrapPath, "NewBuilder").Call(label, c.wrapped, opts)
 	options := jen.Add(opts).Op("...").Add(w.top.qual(model.WrapPath, "Option"))
 	declare := func(name, doc string, params ...jen.Code) *jen.Statement {

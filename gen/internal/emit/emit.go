@@ -58,15 +58,15 @@ func newWrapper(top *scope, source *model.Wrapper) *wrapper {
 	w.next = w.field(w.Name, names, "next")
 	for _, m := range w.Methods {
 		if m.Wrapped() {
-			w.fields[m] = w.field(w.Name, names, names.wishFor(m.Name))
+			w.fields[m] = w.field(w.Name, names, names.preferredFor(m.Name))
 		}
 	}
 	return w
 }
 
 // field names a field of a generated type, on which the user may declare methods.
-func (w *wrapper) field(owner string, names fieldNames, wish string) string {
-	return names.add(model.Unique(wish, func(name string) bool { return names[name] || w.top.imports.file.Declared(owner+"."+name) }))
+func (w *wrapper) field(owner string, names fieldNames, preferred string) string {
+	return names.add(model.Unique(preferred, func(name string) bool { return names[name] || w.top.imports.file.Declared(owner+"."+name) }))
 }
 
 // typeParamNames also names the blank ones, which generated code has to pass on.
@@ -114,12 +114,12 @@ func (w *wrapper) structType() jen.Code {
 			fields = append(fields, jen.Id(w.fields[m]).Op("*").Add(w.top.qual(model.WrapPath, "Method")).Types(w.result(w.top, m)))
 		}
 	}
-	wrapped := "another [" + w.Interface.Name() + "]"
+	wrapped := "another [" + w.Original.Name() + "]"
 	switch {
-	case token.IsExported(w.Name) && !w.Interface.Exported():
+	case token.IsExported(w.Name) && !w.Original.Exported():
 		wrapped = "the value that it wraps"
 	case w.Pointer:
-		wrapped = "the methods of [" + w.Interface.Name() + "]"
+		wrapped = "the methods of [" + w.Original.Name() + "]"
 	}
 	return commentf("%s adds retries and limits to %s. Goroutines may share it.", w.Name, wrapped).
 		Type().Add(w.generic(w.Name)).Struct(fields...)
@@ -128,14 +128,14 @@ func (w *wrapper) structType() jen.Code {
 // nextType is the type of the wrapped value.
 func (w *wrapper) nextType(s *scope) *jen.Statement {
 	if w.Pointer {
-		return jen.Op("*").Add(w.instance(s, w.Interface.Name()))
+		return jen.Op("*").Add(w.instance(s, w.Original.Name()))
 	}
-	return w.instance(s, w.Interface.Name())
+	return w.instance(s, w.Original.Name())
 }
 
 // assertion breaks the build when the interface changes and the output does not.
 func (w *wrapper) assertion() jen.Code {
-	check := jen.Var().Id("_").Add(w.instance(w.top, w.Interface.Name())).Op("=").
+	check := jen.Var().Id("_").Add(w.instance(w.top, w.Original.Name())).Op("=").
 		Parens(jen.Op("*").Add(w.instance(w.top, w.Name))).Call(jen.Nil())
 	if w.typeParams == nil {
 		return check
@@ -144,7 +144,7 @@ func (w *wrapper) assertion() jen.Code {
 }
 
 func (w *wrapper) newScope() *scope {
-	s := &scope{imports: w.top.imports, ours: map[string]jen.Code{}, used: map[string]bool{"error": true, "nil": true, "true": true}}
+	s := &scope{imports: w.top.imports, byName: map[string]jen.Code{}, used: map[string]bool{"error": true, "nil": true, "true": true}}
 	for _, name := range w.typeParams {
 		s.used[name] = true
 	}

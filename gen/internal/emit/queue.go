@@ -25,7 +25,7 @@ func (w *wrapper) queueDeclarations() []jen.Code {
 		}
 	}
 	for _, m := range q.methods {
-		q.handlers[m] = q.field(q.Queue.Name, names, names.wishFor(m.Name))
+		q.handlers[m] = q.field(q.Queue.Name, names, names.preferredFor(m.Name))
 	}
 	decls := []jen.Code{q.structType(), q.callbacks(), q.constructor()}
 	for _, m := range q.methods {
@@ -40,7 +40,7 @@ func (q *queue) structType() jen.Code {
 		handler := q.top.qual(model.DurablePath, "Handler").Types(q.instance(q.top, m.Durable.Args), q.result(q.top, m))
 		fields = append(fields, jen.Id(q.handlers[m]).Op("*").Add(handler))
 	}
-	return commentf("%s makes calls of [%s] that survive a restart. Goroutines may share it.", q.Queue.Name, q.Interface.Name()).
+	return commentf("%s makes calls of [%s] that survive a restart. Goroutines may share it.", q.Queue.Name, q.Original.Name()).
 		Type().Add(q.generic(q.Queue.Name)).Struct(fields...)
 }
 

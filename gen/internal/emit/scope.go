@@ -79,41 +79,41 @@ type scope struct {
 	imports *imports
 	used    map[string]bool
 	locals  []local
-	ours    map[string]jen.Code // see shared
+	byName  map[string]jen.Code // the variables of [scope.shared]
 }
 
 type local struct {
-	wish, fallback string
-	code           *jen.Statement
+	preferred, fallback string
+	code                *jen.Statement
 }
 
-// variable returns a name that [scope.close] will fill in. Earlier variables have
-// the first choice.
-func (s *scope) variable(wish, fallback string) jen.Code {
+// variable returns a placeholder that [scope.close] fills with the preferred name, or
+// with the fallback if that is taken. Earlier variables have the first choice.
+func (s *scope) variable(preferred, fallback string) jen.Code {
 	code := new(jen.Statement)
-	s.locals = append(s.locals, local{wish, fallback, code})
+	s.locals = append(s.locals, local{preferred, fallback, code})
 	return code
 }
 
-// shared is like variable, but gives the same variable for the same wish.
-func (s *scope) shared(wish, fallback string) jen.Code {
-	if s.ours[wish] == nil {
-		s.ours[wish] = s.variable(wish, fallback)
+// shared is like variable, but gives the same variable for the same preferred name.
+func (s *scope) shared(preferred, fallback string) jen.Code {
+	if s.byName[preferred] == nil {
+		s.byName[preferred] = s.variable(preferred, fallback)
 	}
-	return s.ours[wish]
+	return s.byName[preferred]
 }
 
 func (s *scope) close() {
 	taken := func(name string) bool { return s.used[name] || token.IsKeyword(name) }
-	var losers []local
+	var clashing []local
 	for _, l := range s.locals {
-		if taken(l.wish) {
-			losers = append(losers, l)
+		if taken(l.preferred) {
+			clashing = append(clashing, l)
 		} else {
-			l.code.Add(s.id(l.wish))
+			l.code.Add(s.id(l.preferred))
 		}
 	}
-	for _, l := range losers {
+	for _, l := range clashing {
 		l.code.Add(s.id(model.Unique(l.fallback, taken)))
 	}
 }
@@ -159,25 +159,25 @@ func (s *scope) context() *jen.Statement { return s.qual("context", "Context") }
 // fieldNames gives out the names of one struct's fields.
 type fieldNames map[string]bool
 
-func (f fieldNames) add(wish string) string {
-	name := model.Unique(wish, func(name string) bool { return f[name] })
+func (f fieldNames) add(preferred string) string {
+	name := model.Unique(preferred, func(name string) bool { return f[name] })
 	f[name] = true
 	return name
 }
 
 // addExported gives a name that encoding/json and the runtime can see.
-func (f fieldNames) addExported(wish string) string {
-	if wish = model.Title(wish); !token.IsExported(wish) {
-		wish = "X" + wish
+func (f fieldNames) addExported(preferred string) string {
+	if preferred = model.Title(preferred); !token.IsExported(preferred) {
+		preferred = "X" + preferred
 	}
-	return f.add(wish)
+	return f.add(preferred)
 }
 
-// wishFor suggests an unexported name for the field that serves a method.
-func (f fieldNames) wishFor(method string) string {
-	wish := model.Untitle(method)
-	if f[wish] || token.IsKeyword(wish) {
-		wish += "Method"
+// preferredFor suggests an unexported name for the field that serves a method.
+func (f fieldNames) preferredFor(method string) string {
+	preferred := model.Untitle(method)
+	if f[preferred] || token.IsKeyword(preferred) {
+		preferred += "Method"
 	}
-	return wish
+	return preferred
 }

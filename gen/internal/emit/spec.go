@@ -47,11 +47,11 @@ func (c *constructor) ruleList(owner string, charges []model.Charge) jen.Code {
 			rules, inPlace = append(rules, c.rule(rule)), true
 			continue
 		}
-		wish := "rule"
+		preferred := "rule"
 		if rule.Named && token.IsIdentifier(rule.Name) {
-			wish = model.Untitle(rule.Name) + "Rule"
+			preferred = model.Untitle(rule.Name) + "Rule"
 		}
-		rules = append(rules, c.use(c.rules[rule], wish, owner+"Rule", func() jen.Code { return c.qual(model.FreqPath, "Rule").Add(c.rule(rule)) }))
+		rules = append(rules, c.use(c.rules[rule], preferred, owner+"Rule", func() jen.Code { return c.qual(model.FreqPath, "Rule").Add(c.rule(rule)) }))
 	}
 	list := jen.Index().Add(c.qual(model.FreqPath, "Rule"))
 	if inPlace && len(rules) > 1 {

@@ -16,7 +16,7 @@ import (
 	"github.com/retrygen/retrygen/gen/internal/directive"
 )
 
-// A role is the part that a file plays in a build.
+// A role says whether a file is built, is a test, or is left out by its constraints.
 type role int
 
 const (
@@ -45,7 +45,7 @@ type File struct {
 	typesByName  map[string]*ast.TypeSpec // filled on first use
 }
 
-// read returns the files at paths: those that retrygen wrote apart from the rest.
+// read returns the user's files among paths, and separately those that retrygen wrote.
 func (l *Loader) read(paths map[string]role) (files []*File, outputs map[string][]byte, _ error) {
 	overlay, err := l.overlay()
 	if err != nil {

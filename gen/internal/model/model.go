@@ -25,9 +25,9 @@ type File struct {
 
 // A Wrapper is what one interface or struct gives.
 type Wrapper struct {
-	Interface         *types.TypeName
-	Pointer           bool   // it is a struct, which is wrapped through a pointer
-	Stem              string // what the names of the pool, the queue and their types start with
+	Original          *types.TypeName // the type that is wrapped
+	Pointer           bool            // it is a struct, which is wrapped through a pointer
+	Stem              string          // what the names of the pool, the queue and their types start with
 	TypeParams        []*types.TypeParam
 	Name, Constructor string
 	Queue             *Queue // nil unless a method is durable

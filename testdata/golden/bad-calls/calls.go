@@ -4,6 +4,8 @@ import "net/http"
 
 var region string
 
+const huge = 1 << 40
+
 func route(*http.Request) string         { return "" }
 func parse(string) (string, error)       { return "", nil }
 func weight(*http.Request, int8) float64 { return 0 }
@@ -15,5 +17,8 @@ type Client interface {
 	//freq:limit=9/4s cost=weight(req, 300)
 	//freq:limit=9/5s cost=weight
 	//freq:limit=9/6s cost=len(req.Host, 2)
+	//freq:limit=9/7s cost=huge
+	//freq:limit=9/8s cost=max(1, 10)
+	//freq:limit=9/9s key=(req.Host),req.ContentLength/2,route(/*x*/1)
 	Do(req *http.Request) error
 }
