@@ -71,6 +71,9 @@ func (f folder) run(program string, args ...string) string {
 
 // newModule returns a module that takes retrygen straight from the checkout.
 func newModule(t *testing.T) folder {
+	if testing.Short() {
+		t.Skip("builds the command")
+	}
 	root, module := checkout(t), newFolder(t)
 	module.write("go.mod", root.read("go.mod"))
 	module.write("go.sum", root.read("go.sum"))

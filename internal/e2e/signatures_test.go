@@ -3,6 +3,7 @@ package e2e
 import (
 	_ "embed"
 	"fmt"
+	"go/token"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -34,13 +35,13 @@ type goType struct {
 }
 
 var goTypes = []goType{
-	{text: "string", keys: []string{"%s"}, costs: []string{"len(%s)"}},
+	{text: "string", keys: []string{"%s", `join(%s, "a, b.c")`}, costs: []string{"len(%s)", "max(1, len(%s))"}},
 	{text: "ID", keys: []string{"%s"}},
 	{text: "int", keys: []string{"%s"}, costs: []string{"%s"}},
 	{text: "Count", keys: []string{"%s"}, costs: []string{"%s"}},
 	{text: "time.Duration", keys: []string{"%s"}},
 	{text: "bool", keys: []string{"%s"}},
-	{text: "*Request", keys: []string{"%s.From", "%s.Owner.Owner.Size"}, costs: []string{"%s.Size", "%s.Tokens()", "len(%s.Owner.Items)"}},
+	{text: "*Request", keys: []string{"%s.From", "%s.Owner.Owner.Size"}, costs: []string{"%s.Size", "%s.Tokens()", "weigh(%[1]s.Owner.Items, %[1]s.Size)", "len(%s.Owner.Items)"}},
 	{text: "Request", keys: []string{"%s.From", "%s.Owner.From"}, costs: []string{"%s.Owner.Tokens()", "%s.Tokens()"}},
 	{text: "[]byte", costs: []string{"len(%s)"}},
 	{text: "map[string][]*Request", costs: []string{"len(%s)"}},
@@ -48,7 +49,7 @@ var goTypes = []goType{
 	{text: "[3]time.Time"},
 	{text: "htmltemplate.HTML", keys: []string{"%s"}},
 	{text: "struct{ A int `json:\"a\"`; ID }", keys: []string{"%s.A", "%s.ID"}},
-	{text: "*url.URL", keys: []string{"%s.Host"}, unstorable: true},
+	{text: "*url.URL", keys: []string{"%s.Host", `%s.Query().Get("id")`}, unstorable: true},
 	{text: "template.FuncMap", unstorable: true, streaming: true},
 	{text: "any", unstorable: true},
 	{text: "io.ReadCloser", unstorable: true},
@@ -67,7 +68,7 @@ var typeParameters = []goType{{text: "K", unstorable: true}, {text: "[]T", unsto
 
 // names are those that generated code is likely to want for itself.
 var names = strings.Fields(`id Id ID req ctx context retry freq wrap durable cron time http io url strconv fmt template w q b next opts err
-	args res result charge client runner callbacks string int error nil true len new any Request ErrBusy p0 p1 arg0 r0 世界`)
+	args res result charge client runner callbacks string int error nil true len new any Request ErrBusy p0 p1 arg0 r0 世界 join weigh max`)
 
 type variable struct {
 	name string // "" or "_" for none
@@ -133,8 +134,10 @@ func newMethod(d dice, name string, pool []goType) *method {
 	return m
 }
 
+// An iface is an interface, or a struct with methods.
 type iface struct {
 	name, typeParams string
+	isStruct         bool
 	embedded         []string
 	own, all         []*method
 	lines            []*line
@@ -144,6 +147,7 @@ type iface struct {
 type file struct {
 	dice
 	interfaces []*iface
+	onPackage  []*line
 	lines      []*line
 	serial     int
 }
@@ -164,46 +168,102 @@ func newFile(d dice) *file {
 
 func (f *file) newInterface() *iface {
 	it, pool := &iface{name: fmt.Sprint(pick(f.dice, "Client", "client", "API", "客户"), f.next())}, goTypes
+	it.isStruct = f.oneIn(3)
 	if f.oneIn(4) {
 		it.typeParams = pick(f.dice, "[K comparable, T any]", "[K ~string | ~int, T interface{ ~[]K; Len() int }]")
 		pool = slices.Concat(pool, typeParameters, typeParameters)
 	}
-	if f.oneIn(4) {
-		it.embedded, it.all = []string{"io.Closer", "interface{ io.Closer }"}, []*method{{name: "Close", fails: true}}
-	}
-	for _, other := range some(f.dice, 2, f.interfaces...) {
-		if other.typeParams == "" {
-			it.embedded, it.all = append(it.embedded, other.name), append(it.all, other.all...)
-		}
+	prefixes := []string{"Get", "Put", "get"}
+	if it.isStruct {
+		prefixes = prefixes[:2]
+		f.embedInStruct(it)
+	} else {
+		f.embedInInterface(it)
 	}
 	for range 1 + f.IntN(5) {
-		m := newMethod(f.dice, fmt.Sprintf("%s%02d", pick(f.dice, "Get", "Put", "get"), f.next()), pool)
+		m := newMethod(f.dice, fmt.Sprintf("%s%02d", pick(f.dice, prefixes...), f.next()), pool)
 		m.lines = f.methodLines(m)
 		it.own, it.all = append(it.own, m), append(it.all, m)
 	}
 	it.lines = f.interfaceLines(it)
+	if f.oneIn(3) && slices.ContainsFunc(it.all, func(m *method) bool { return m.fails }) {
+		f.moveToPackage(it)
+	}
 	return it
+}
+
+func (f *file) embedInInterface(it *iface) {
+	if f.oneIn(4) {
+		it.embedded, it.all = []string{"io.Closer", "interface{ io.Closer }"}, []*method{{name: "Close", fails: true}}
+	}
+	for _, other := range some(f.dice, 2, f.interfaces...) {
+		if other.typeParams == "" && !other.isStruct {
+			it.embedded, it.all = append(it.embedded, other.name), append(it.all, other.all...)
+		}
+	}
+}
+
+// embedInStruct embeds at most one type, as two could make a method ambiguous.
+func (f *file) embedInStruct(it *iface) {
+	for _, other := range some(f.dice, 1, f.interfaces...) {
+		if other.typeParams != "" {
+			continue
+		}
+		if it.embedded = []string{other.name}; other.isStruct && f.oneIn(2) {
+			it.embedded[0] = "*" + other.name
+		}
+		it.all = slices.DeleteFunc(slices.Clone(other.all), func(m *method) bool { return !token.IsExported(m.name) })
+	}
+}
+
+// moveToPackage puts a type's lines above the package clause.
+func (f *file) moveToPackage(it *iface) {
+	for _, l := range it.lines {
+		i := slices.IndexFunc(l.words, func(word string) bool { return keyOf(word) == "for" })
+		if i < 0 {
+			i, l.words = len(l.words), append(l.words, "for=*")
+		}
+		l.words[i] = strings.Replace(l.words[i], "for=", "for="+it.name+".", 1)
+	}
+	f.onPackage, it.lines = append(f.onPackage, it.lines...), nil
 }
 
 func (f *file) String() string {
 	var text strings.Builder
+	write := func(indent string, lines []*line) {
+		for _, l := range lines {
+			fmt.Fprintf(&text, "%s%v\n", indent, l)
+		}
+	}
+	write("", f.onPackage)
 	text.WriteString(prelude)
 	for _, it := range f.interfaces {
 		text.WriteString("\n")
-		for _, l := range it.lines {
-			fmt.Fprintln(&text, l)
+		write("", it.lines)
+		kind, receiver := "interface", it.name
+		if it.isStruct {
+			kind = "struct"
 		}
-		fmt.Fprintf(&text, "type %s%s interface {\n", it.name, it.typeParams)
+		fmt.Fprintf(&text, "type %s%s %s {\n", it.name, it.typeParams, kind)
 		for _, embedded := range it.embedded {
 			fmt.Fprintf(&text, "\t%s\n", embedded)
 		}
-		for _, m := range it.own {
-			for _, l := range m.lines {
-				fmt.Fprintf(&text, "\t%v\n", l)
+		if !it.isStruct {
+			for _, m := range it.own {
+				write("\t", m.lines)
+				fmt.Fprintf(&text, "\t%s\n", m.text)
 			}
-			fmt.Fprintf(&text, "\t%s\n", m.text)
+			text.WriteString("}\n")
+			continue
 		}
 		text.WriteString("}\n")
+		if it.typeParams != "" {
+			receiver += "[K, T]"
+		}
+		for i, m := range it.own {
+			write("", m.lines)
+			fmt.Fprintf(&text, "func (%s%s) %s { panic(0) }\n", strings.Repeat("*", i%2), receiver, m.text)
+		}
 	}
 	return text.String()
 }

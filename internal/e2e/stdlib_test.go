@@ -22,7 +22,8 @@ var sweepLines = map[string][]string{
 }
 
 func TestEveryInterfaceOfTheStandardLibrary(t *testing.T) {
-	module, interfaces := newModule(t), standardInterfaces(t)
+	module := newModule(t)
+	interfaces := slices.DeleteFunc(standardTypes(t), func(name *types.TypeName) bool { return !types.IsInterface(name.Type()) })
 	require.Greater(t, len(interfaces), 150)
 	all := map[string]*embedding{}
 	for set, lines := range sweepLines {
@@ -50,7 +51,9 @@ func TestEveryInterfaceOfTheStandardLibrary(t *testing.T) {
 
 	counts := map[string]int{}
 	for file, e := range all {
-		assert.Contains(t, module.read(outputOf(file)), "func New"+e.name+"Wrapper")
+		if e.lines != nil {
+			assert.Contains(t, module.read(outputOf(file)), "func New"+e.name+"Wrapper")
+		}
 		set, _, _ := strings.Cut(file, "/")
 		advice := strings.Join(slices.Compact(slices.Sorted(slices.Values(e.followed))), ", ")
 		counts[set+" lines; advice taken: "+cmp.Or(advice, "none")]++
@@ -61,7 +64,8 @@ func TestEveryInterfaceOfTheStandardLibrary(t *testing.T) {
 	}
 }
 
-func standardInterfaces(t *testing.T) (names []*types.TypeName) {
+// standardTypes lists the public interfaces and structs.
+func standardTypes(t *testing.T) (names []*types.TypeName) {
 	std, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "std")
 	require.NoError(t, err)
 	private := regexp.MustCompile(`(^|/)(internal|vendor)(/|$)`)
@@ -69,7 +73,11 @@ func standardInterfaces(t *testing.T) (names []*types.TypeName) {
 		require.Empty(t, pkg.Errors)
 		for _, name := range pkg.Types.Scope().Names() {
 			object, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName)
-			if ok && object.Exported() && types.IsInterface(object.Type()) && !private.MatchString(pkg.PkgPath) {
+			if !ok || !object.Exported() || private.MatchString(pkg.PkgPath) {
+				continue
+			}
+			switch object.Type().Underlying().(type) {
+			case *types.Interface, *types.Struct:
 				names = append(names, object)
 			}
 		}
@@ -109,19 +117,22 @@ func (e *embedding) source() string {
 		strings.Join(slices.Compact(imports), ""), strings.Join(e.lines, "\n"), e.name, &body)
 }
 
-var lineAdvice = regexp.MustCompile(`write (//\w+:for=(\w+) (\S+)) above the (?:interface|type)`)
+var lineAdvice = regexp.MustCompile(`write (//\w+:for=(\w+) (\S+)) above the type`)
 
 // follow does what a diagnostic says, provided that the rule it cites applies.
 func (e *embedding) follow(message string) bool {
 	methods := slices.Collect(e.iface().Methods())
 	rule := ""
-	if advice := lineAdvice.FindStringSubmatch(message); advice != nil {
+	switch advice := lineAdvice.FindStringSubmatch(message); {
+	case advice != nil:
 		line, name, word := advice[1], advice[2], advice[3]
 		e.lines = append(e.lines, line)
 		rule = ruleAgainst(word, methods[slices.IndexFunc(methods, func(m *types.Func) bool { return m.Name() == name })].Signature())
-	} else if strings.Contains(message, "declare the methods you need") && slices.ContainsFunc(methods, unexported) {
+	case strings.Contains(message, "declare the methods you need") && slices.ContainsFunc(methods, unexported):
 		e.declared, rule = true, "an unexported method"
-	} else if strings.Contains(message, "an interface of methods only") && !e.iface().IsMethodSet() {
+	case strings.Contains(message, "governs no method") && !slices.ContainsFunc(exportedMethods(e.of), fails):
+		e.lines, rule = nil, "no method that can fail"
+	case strings.Contains(message, "an interface of methods only") && !e.iface().IsMethodSet():
 		e.declared, rule = true, "a type constraint"
 	}
 	e.followed = append(e.followed, rule)
@@ -129,6 +140,11 @@ func (e *embedding) follow(message string) bool {
 }
 
 func unexported(method *types.Func) bool { return !method.Exported() }
+
+func fails(method *types.Func) bool {
+	results := method.Signature().Results()
+	return results.Len() > 0 && results.At(results.Len()-1).Type().String() == "error"
+}
 
 // ruleAgainst returns the rule by which a method needs this word, if there is one.
 func ruleAgainst(word string, method *types.Signature) string {

@@ -48,6 +48,8 @@ const pause = constantPause(time.Second)
 func isBusy(error) bool                           { return true }
 func isEarly(context.Context, retry.Attempt) bool { return true }
 func tenant(context.Context) string               { return "" }
+func join(parts ...string) string                 { return parts[0] }
+func weigh[E any](list []E, n int64) int64        { return n }
 func byError(err error) error                     { return err }
 func byAny(_ any, err error) error                { return err }
 func byGeneric[R any](_ R, err error) error       { return err }

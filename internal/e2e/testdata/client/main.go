@@ -13,7 +13,7 @@ import (
 
 //go:generate go tool retrygen
 
-//retry:max=2
+//retry:max=2 idempotent
 //freq:limit=3/1h
 type Greeter interface {
 	Greet(ctx context.Context, name string) (string, error)
