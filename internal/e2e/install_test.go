@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/url"
 	"os"
 	"os/exec"
@@ -15,6 +16,9 @@ import (
 )
 
 func TestInstall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("installs the command")
+	}
 	for _, program := range []string{"git", "sh"} {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skip(err)
@@ -29,7 +33,7 @@ func TestInstall(t *testing.T) {
 		user.write("main.go", main)
 		return user
 	}
-	install, client := readmeBlock(t, "install"), checkout(t).read("internal/e2e/testdata/client/main.go")
+	install, client := shellBlock(t, "README.md", "install"), checkout(t).read("internal/e2e/testdata/client/main.go")
 
 	t.Run("go get -tool", func(t *testing.T) {
 		user := newUser(t, client)
@@ -37,7 +41,7 @@ func TestInstall(t *testing.T) {
 		checkClient(user)
 
 		user.write("contrib/main.go", checkout(t).read("internal/e2e/testdata/contrib/main.go"))
-		user.run("sh", "-ec", exports(install)+readmeBlock(t, "install contrib"))
+		user.run("sh", "-ec", exports(install)+shellBlock(t, "README.md", "install contrib"))
 		assert.Equal(t, "wrap.Option", user.run("go", "run", "./contrib"))
 		assert.NotContains(t, user.read("go.mod"), "replace")
 	})
@@ -48,6 +52,26 @@ func TestInstall(t *testing.T) {
 		user.run("sh", "-ec", exports(install)+
 			"go install "+modulePath+"/cmd/retrygen@HEAD; go get "+modulePath+"@HEAD; go generate ./...")
 		checkClient(user)
+	})
+
+	t.Run("a library", func(t *testing.T) {
+		user := newUser(t, strings.Replace(client, "//go:generate go tool retrygen", "", 1))
+		before := user.read("go.mod")
+		user.run("sh", "-ec", exports(install)+shellBlock(t, "docs/own-sdk.md", "generate in a library"))
+		checkClient(user)
+
+		added := strings.Replace(user.read("go.mod"), before, "", 1)
+		assert.Regexp(t, `^\s*require `+modulePath+` \S+\s*$`, added)
+		testify := user.run("go", "mod", "download", "-json", "github.com/stretchr/testify")
+		var found struct{ GoMod string }
+		require.NoError(t, json.Unmarshal([]byte(testify), &found))
+		allowed, err := os.ReadFile(found.GoMod)
+		require.NoError(t, err)
+		for line := range strings.Lines(user.read("go.sum")) {
+			if module := strings.Fields(line)[0]; module != modulePath {
+				assert.Contains(t, strings.Fields(string(allowed)), module, "go.sum has a module that is not testify's")
+			}
+		}
 	})
 }
 
@@ -77,11 +101,11 @@ func commitWorkingTree(t *testing.T, env []string) folder {
 	return repository
 }
 
-// readmeBlock returns the commands that follow <!-- marker --> in the README.
-func readmeBlock(t *testing.T, marker string) string {
+// shellBlock returns the commands that follow <!-- marker --> in a page.
+func shellBlock(t *testing.T, page, marker string) string {
 	block := regexp.MustCompile("(?s)<!-- " + marker + " -->\\s*```sh\n(.*?)```")
-	found := block.FindStringSubmatch(strings.ReplaceAll(checkout(t).read("README.md"), "\r\n", "\n"))
-	require.NotNil(t, found, "the README has no block after <!-- %s -->", marker)
+	found := block.FindStringSubmatch(strings.ReplaceAll(checkout(t).read(page), "\r\n", "\n"))
+	require.NotNil(t, found, "%s has no block after <!-- %s -->", page, marker)
 	return found[1]
 }
 
