@@ -3,7 +3,6 @@ package call_test
 import (
 	"context"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -14,16 +13,6 @@ import (
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
-
-var badGateway = &retry.HTTPError{StatusCode: 502}
-
-func failing(err error) func(context.Context) (int, error) {
-	return func(context.Context) (int, error) { return 0, err }
-}
-
-func bubble(t *testing.T, name string, test func(*testing.T)) {
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
-}
 
 // accept queues one call of a method whose queued calls have this policy.
 func accept(t *testing.T, policy retry.Policy) (*call.Queued[int], *call.Turn) {
