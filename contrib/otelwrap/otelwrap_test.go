@@ -28,7 +28,7 @@ const send = "retrygen.method=im.Client.Send"
 func TestCallThatSucceedsOnARetry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tel := newTelemetry()
-		method := define(t, wrap.Spec[string]{Policy: &retry.Policy{Max: 1, Backoff: retry.Fixed(2 * time.Second)}}, tel.option)
+		method := define(t, wrap.Spec[string]{Policy: &retry.Policy{Idempotent: true, Max: 1, Backoff: retry.Fixed(2 * time.Second)}}, tel.option)
 		ctx, parent := tel.tracers.Tracer("test").Start(t.Context(), "parent")
 		var inside trace.SpanContext
 		_, err := method.Call(ctx, func(ctx context.Context) (string, error) {
@@ -72,7 +72,7 @@ func TestCallThatSucceedsOnARetry(t *testing.T) {
 
 func TestGivingUpOpensTheBreaker(t *testing.T) {
 	tel := newTelemetry()
-	policy := retry.Policy{Max: 1, Breaker: &retry.Breaker{Failures: 2, Cooldown: time.Hour}}
+	policy := retry.Policy{Idempotent: true, Max: 1, Breaker: &retry.Breaker{Failures: 2, Cooldown: time.Hour}}
 	method := define(t, wrap.Spec[string]{Policy: &policy}, tel.option)
 
 	_, err := method.Call(t.Context(), returning(errBadGateway))
@@ -113,7 +113,7 @@ func TestNoKeyOrErrorTextIsExported(t *testing.T) {
 
 func TestPanicEndsTheSpan(t *testing.T) {
 	tel := newTelemetry()
-	method := define(t, wrap.Spec[string]{Policy: &retry.Policy{Max: 1}}, tel.option)
+	method := define(t, wrap.Spec[string]{Policy: &retry.Policy{Idempotent: true, Max: 1}}, tel.option)
 	require.Panics(t, func() {
 		_, _ = method.Call(t.Context(), func(ctx context.Context) (string, error) {
 			if retry.AttemptNumber(ctx) == 1 {
@@ -131,7 +131,7 @@ func TestPanicEndsTheSpan(t *testing.T) {
 func TestQueuedCallIsAnErrorOnlyWhenItEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tel := newTelemetry()
-		observer := otelwrap.NewObserver(otelwrap.WithTracerProvider(tel.tracers))
+		observer := otelwrap.NewObserver(otelwrap.WithTracerProvider(tel.tracers), otelwrap.WithMeterProvider(tel.meters))
 		turn := func(outcome wrap.Outcome, status codes.Code) {
 			ctx := observer.Start(t.Context(), wrap.StartEvent{Method: "im.Client.Send", Queued: true})
 			observer.End(ctx, wrap.EndEvent{Method: "im.Client.Send", Queued: true, Outcome: outcome})
@@ -142,7 +142,7 @@ func TestQueuedCallIsAnErrorOnlyWhenItEnds(t *testing.T) {
 		turn("limited", codes.Unset)
 		turn("exhausted", codes.Error)
 
-		queued.Report(t.Context(), wrap.QueueEvent{ID: "17", Change: wrap.QueueFailed})
+		observer.Queue(t.Context(), wrap.QueueEvent{Method: "im.Client.Send", ID: "17", Change: wrap.QueueFailed})
 		assert.Contains(t, tel.series(t), "retrygen.queue.changes "+send+",retrygen.queue.change=failed: 1{change}")
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -55,12 +54,7 @@ func newBuilder(name string, opts []Option) *Builder {
 	return b
 }
 
-func checkNext(next any) error {
-	if v := reflect.ValueOf(next); !v.IsValid() || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil() {
-		return errors.New("the value to wrap is nil")
-	}
-	return nil
-}
+var errNilNext = errors.New("the value to wrap is nil")
 
 // define makes m's plans, but for their gates.
 func (b *Builder) define(m *method) {

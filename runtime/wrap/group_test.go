@@ -77,6 +77,12 @@ func TestAPoolsErrors(t *testing.T) {
 	}
 }
 
+func TestANilStructIsAnError(t *testing.T) {
+	b := wrap.NewBuilder("shop.Client", wrap.Struct[echo](nil), nil)
+	_, err := wrap.Finish(b, new(int))
+	require.EqualError(t, err, "shop.Client: the value to wrap is nil")
+}
+
 func TestOnlyAHedgedMethodTakesAHedge(t *testing.T) {
 	_, err := service("Orders", "Get", wrap.WithPolicy("*", func(p *retry.Policy) { p.HedgeAuto = true }))
 	require.ErrorContains(t, err, "generated with hedge=")

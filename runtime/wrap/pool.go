@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -53,7 +54,10 @@ func (b *Builder) addMember(name, account string, next any, poolOpts, opts []Opt
 	if name == "" {
 		b.fail(fmt.Errorf("member %d has no name", len(b.members)+1))
 	}
-	err := checkNext(next)
+	var err error
+	if v := reflect.ValueOf(next); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		err = errNilNext
+	}
 	mem := &member{
 		settings: newSettings(slices.Concat(poolOpts, opts)), name: name,
 		account: &call.Account{Name: cmp.Or(account, name)}, breakers: map[*retry.Breaker]*retry.Breaker{},

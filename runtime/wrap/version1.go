@@ -50,7 +50,9 @@ type Spec[T any] struct {
 // NewBuilder begins a wrapper of next, whose type has this name.
 func NewBuilder(name string, next any, opts []Option) *Builder {
 	b := newBuilder(name, opts)
-	b.fail(checkNext(next))
+	if next == nil {
+		b.fail(errNilNext)
+	}
 	b.members = []*member{{settings: b.settings}}
 	return b
 }

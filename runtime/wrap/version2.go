@@ -34,6 +34,14 @@ func GoHedge[A, T any](ctx context.Context, m *Method[T], args A, attempt func(c
 	return (*retry.Future[T])(call.GoHedge(ctx, (*call.Runner[T])(m), args, attempt, fallback, charges))
 }
 
+// Struct returns a struct's pointer for [NewBuilder], which can then tell that it is nil.
+func Struct[S any](next *S) any {
+	if next == nil {
+		return nil
+	}
+	return next
+}
+
 // A Pool is the values that a wrapper with pool wraps, in the order of its members.
 type Pool[I any] []I
 

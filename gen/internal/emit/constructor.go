@@ -61,7 +61,11 @@ func (w *wrapper) constructors() []jen.Code {
 	c.builder = c.variable("b", "builder")
 
 	label := jen.Lit(w.Original.Pkg().Name() + "." + w.Original.Name())
-	newBuilder := c.qual(model.WrapPath, "NewBuilder").Call(label, c.wrapped, opts)
+	checked := jen.Add(c.wrapped)
+	if w.Pointer {
+		checked = c.qual(model.WrapPath, "Struct").Call(c.wrapped)
+	}
+	newBuilder := c.qual(model.WrapPath, "NewBuilder").Call(label, checked, opts)
 	options := jen.Add(opts).Op("...").Add(w.top.qual(model.WrapPath, "Option"))
 	declare := func(name, doc string, params ...jen.Code) *jen.Statement {
 		return comment(name, doc).Func().Add(w.generic(name)).Params(params...).Params(jen.Op("*").Add(w.instance(w.top, w.Name)), jen.Error())

@@ -104,7 +104,7 @@ func (s *Shape) search(t reflect.Type, index []int, reach int, outer []reflect.T
 	if t == requestType || slices.Contains(outer, t) { // a request's body is not the result's to close
 		return
 	}
-	if t.Implements(headererType) {
+	if t.Implements(headererType) || t.Kind() == reflect.Struct && reflect.PointerTo(t).Implements(headererType) {
 		s.headers = append(s.headers, place{index, provider(t, headererType, index, nil)})
 	}
 	switch {
@@ -149,7 +149,13 @@ func find[V any](result reflect.Value, p place) (value V, ok bool) {
 	if isNil(follow(result, p.provider)) || !v.CanInterface() {
 		return value, false
 	}
-	return reflect.TypeAssert[V](v)
+	if value, ok = reflect.TypeAssert[V](v); !ok && v.Kind() == reflect.Struct {
+		// The methods are its pointer's, as those of go-openai's results are.
+		pointer := reflect.New(v.Type())
+		pointer.Elem().Set(v)
+		return reflect.TypeAssert[V](pointer)
+	}
+	return value, ok
 }
 
 // follow returns the zero Value if there is a nil on the way.

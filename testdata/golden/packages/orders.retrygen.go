@@ -26,7 +26,7 @@ type limitedOrderService struct {
 // newLimitedOrderService wraps next. Options can share a limiter, change the
 // values below, and report what happens; a wrong one is an error.
 func newLimitedOrderService(next *OrderService, opts ...wrap.Option) (*limitedOrderService, error) {
-	b := wrap.NewBuilder("packages.OrderService", next, opts)
+	b := wrap.NewBuilder("packages.OrderService", wrap.Struct(next), opts)
 	policy := &retry.Policy{
 		Max: 7,
 		Cap: time.Second,

@@ -548,7 +548,7 @@ type CacheWrapper[V any] struct {
 // NewCacheWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func NewCacheWrapper[V any](next *Cache[V], opts ...wrap.Option) (*CacheWrapper[V], error) {
-	return buildCacheWrapper[V](wrap.NewBuilder("pools.Cache", next, opts), wrap.Pool[*Cache[V]]{next})
+	return buildCacheWrapper[V](wrap.NewBuilder("pools.Cache", wrap.Struct(next), opts), wrap.Pool[*Cache[V]]{next})
 }
 
 // NewCachePool wraps several members as one. A call goes to the first that is

@@ -27,7 +27,7 @@ type ChatWrapper struct {
 // NewChatWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func NewChatWrapper(next *Chat, opts ...wrap.Option) (*ChatWrapper, error) {
-	b := wrap.NewBuilder("structs.Chat", next, opts)
+	b := wrap.NewBuilder("structs.Chat", wrap.Struct(next), opts)
 	return wrap.Finish(b, &ChatWrapper{
 		next: next,
 		complete: wrap.Define(b, wrap.Spec[string]{
@@ -112,7 +112,7 @@ type baseWrapper struct {
 // newBaseWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func newBaseWrapper(next *base, opts ...wrap.Option) (*baseWrapper, error) {
-	b := wrap.NewBuilder("structs.base", next, opts)
+	b := wrap.NewBuilder("structs.base", wrap.Struct(next), opts)
 	return wrap.Finish(b, &baseWrapper{
 		next: next,
 		close: wrap.Define(b, wrap.Spec[struct{}]{
@@ -193,7 +193,7 @@ type limited struct {
 // newLimited wraps next. Options can share a limiter, change the values below,
 // and report what happens; a wrong one is an error.
 func newLimited(next *Store, opts ...wrap.Option) (*limited, error) {
-	b := wrap.NewBuilder("structs.Store", next, opts)
+	b := wrap.NewBuilder("structs.Store", wrap.Struct(next), opts)
 	policy := &retry.Policy{Max: 2}
 	return wrap.Finish(b, &limited{
 		next: next,
@@ -333,7 +333,7 @@ type CacheWrapper[K comparable, V any] struct {
 // NewCacheWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func NewCacheWrapper[K comparable, V any](next *Cache[K, V], opts ...wrap.Option) (*CacheWrapper[K, V], error) {
-	b := wrap.NewBuilder("structs.Cache", next, opts)
+	b := wrap.NewBuilder("structs.Cache", wrap.Struct(next), opts)
 	return wrap.Finish(b, &CacheWrapper[K, V]{
 		next: next,
 		get: wrap.Define(b, wrap.Spec[cacheGetResult[K, V]]{
