@@ -5,13 +5,11 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
@@ -126,37 +124,4 @@ func BenchmarkDrain(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*calls), "ns/call")
 		})
 	}
-}
-
-// BenchmarkMillionPending times opening a queue of a million calls and finishing the first, and
-// reports the heap in use while it runs. Making the queue takes a while: use -benchtime=10x.
-func BenchmarkMillionPending(b *testing.B) {
-	path := tempPath(b)
-	engine := open(b, path)
-	enqueue(b, engine, 1_000_000, 1024)
-	assert.NoError(b, engine.Close())
-
-	var heap uint64
-	for b.Loop() {
-		engine := open(b, path)
-		first := make(chan struct{}, 1)
-		_, runner := newQueue(b, engine, func(durable.ID) {
-			select {
-			case first <- struct{}{}:
-			default:
-			}
-		})
-		stop := queuetest.Background(b, runner.Run)
-		<-first
-
-		b.StopTimer()
-		runtime.GC()
-		var stats runtime.MemStats
-		runtime.ReadMemStats(&stats)
-		heap = max(heap, stats.HeapInuse)
-		stop()
-		assert.NoError(b, engine.Close())
-		b.StartTimer()
-	}
-	b.ReportMetric(float64(heap)/1e6, "heap-MB")
 }
