@@ -40,14 +40,14 @@ func newQueue(tb testing.TB, engine durable.Engine, done func(durable.ID)) (*que
 }
 
 // share makes n calls of fn from so many goroutines.
-func share(b *testing.B, n, callers int, fn func() error) {
+func share(tb testing.TB, n, callers int, fn func() error) {
 	var started atomic.Int64
 	var wg sync.WaitGroup
 	for range callers {
 		wg.Go(func() {
 			for started.Add(1) <= int64(n) {
 				if err := fn(); err != nil {
-					b.Error(err)
+					tb.Error(err)
 					return
 				}
 			}

@@ -5,28 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"hash/maphash"
-	"iter"
 	"strconv"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/retrygen/retrygen/runtime/durable"
 )
-
-// fileState is written with every commit.
-type fileState struct {
-	entries   int64 // how many there are, so that a lost one is noticed
-	listsFree bool  // the commit stored bbolt's list of free pages
-}
-
-func (s fileState) put(tx *bolt.Tx) error {
-	return tx.Bucket(metaBucket).Put(stateKey, append(bigEndian.AppendUint64(nil, uint64(s.entries)), flagByte(s.listsFree)))
-}
-
-func readState(tx *bolt.Tx) fileState {
-	b := tx.Bucket(metaBucket).Get(stateKey)
-	return fileState{entries: int64(bigEndian.Uint64(b)), listsFree: b[8] == flagByte(true)}
-}
 
 func checkVersion(tx *bolt.Tx) error {
 	meta := tx.Bucket(metaBucket)
@@ -77,9 +61,9 @@ func (noKeys) KeyToString([]byte) string   { return "" }
 func (noKeys) ValueToString([]byte) string { return "" }
 
 // load counts the entries, and checks them against the stored total and the index. The index
-// says nothing that the entries do not, so a damaged one is made anew.
+// says nothing that the entries do not, so a damaged one is dropped.
 func (e *Engine) load() error {
-	var indexed bool
+	var sound bool
 	err := e.db.View(func(tx *bolt.Tx) (err error) {
 		state := readState(tx)
 		if state.listsFree {
@@ -93,31 +77,34 @@ func (e *Engine) load() error {
 
 		var difference uint64 // of sums, as the two buckets are in different orders
 		var key []byte
+		var total int64
+		lastID := durable.ID(tx.Bucket(entriesBucket).Sequence())
 		seed := maphash.MakeSeed()
 		for h := range headers(tx, 0) {
 			m := e.method(h.name)
-			if m.name == "" && h.name != nameless || uint64(h.id) > tx.Bucket(entriesBucket).Sequence() {
+			if m.name == "" && h.name != nameless || h.id > lastID {
 				return damaged("the name or the ID of call %d is wrong", h.id)
 			}
 			m.calls[h.status]++
-			e.total++
-			key = bigEndian.AppendUint64(h.appendPlace(key[:0]), uint64(h.id))
-			difference += maphash.Bytes(seed, key)
+			if total++; h.id <= state.indexed {
+				key = bigEndian.AppendUint64(h.appendPlace(key[:0]), uint64(h.id))
+				difference += maphash.Bytes(seed, key)
+			}
 		}
-		if e.total != state.entries {
-			return damaged("it should hold %d calls, and has %d", state.entries, e.total)
+		if total != state.entries {
+			return damaged("it should hold %d calls, and has %d", state.entries, total)
 		}
 		err = tx.Bucket(lanesBucket).ForEach(func(key, _ []byte) error {
 			difference -= maphash.Bytes(seed, key)
 			return nil
 		})
-		indexed = difference == 0
+		sound = difference == 0 && state.indexed <= lastID
 		return err
 	})
-	if err != nil || indexed {
+	if err != nil || sound {
 		return err
 	}
-	return e.reindex()
+	return e.update((*writeTx).dropIndex)
 }
 
 // nameless is the name of entries whose header is damaged.
@@ -135,41 +122,4 @@ func (e *Engine) loadNames(tx *bolt.Tx) error {
 		}
 		return nil
 	})
-}
-
-// headers yields the header of each entry whose ID is at least from.
-func headers(tx *bolt.Tx, from durable.ID) iter.Seq[header] {
-	return func(yield func(header) bool) {
-		c := tx.Bucket(entriesBucket).Cursor()
-		for key, value := c.Seek(idKey(from)); key != nil; key, value = c.Next() {
-			if len(key) == idSize && !yield(decodeHeader(parseID(key), value)) {
-				return
-			}
-		}
-	}
-}
-
-// reindex works in batches. If it is cut short, the next Open finds the index wrong again.
-func (e *Engine) reindex() error {
-	err := e.update(func(tx *writeTx) error {
-		if err := tx.DeleteBucket(lanesBucket); err != nil {
-			return err
-		}
-		_, err := tx.CreateBucket(lanesBucket)
-		return err
-	})
-	for from, n := durable.ID(0), batchCalls; err == nil && n == batchCalls; {
-		n = 0
-		err = e.update(func(tx *writeTx) error {
-			for h := range headers(tx.Tx, from) {
-				from = h.id + 1
-				n++
-				if err := tx.lanes.Put(h.laneKey(), nil); err != nil || n == batchCalls {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return err
 }

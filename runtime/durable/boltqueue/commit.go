@@ -25,6 +25,7 @@ type writeTx struct {
 	*bolt.Tx
 	engine         *Engine
 	entries, lanes *bolt.Bucket
+	state          fileState
 	added, removed []header
 	then           []func() // run under the engine's lock
 	grown          int64    // by about how many bytes
@@ -94,7 +95,6 @@ func (e *Engine) update(apply func(*writeTx) error) error {
 		return err
 	}
 
-	e.total += int64(len(tx.added) - len(tx.removed))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, fn := range tx.then {
@@ -115,18 +115,22 @@ func (e *Engine) update(apply func(*writeTx) error) error {
 func (tx *writeTx) run(apply func(*writeTx) error) error {
 	tx.entries, tx.lanes = tx.Bucket(entriesBucket), tx.Bucket(lanesBucket)
 	tx.entries.FillPercent, tx.lanes.FillPercent = fillPercent, fillPercent
+	tx.state = readState(tx.Tx)
 	if err := apply(tx); err != nil {
 		return err
 	}
-	stats := tx.DB().Stats()
-	state := fileState{
-		entries:   tx.engine.total + int64(len(tx.added)-len(tx.removed)),
-		listsFree: tx.closing || stats.FreePageN+stats.PendingPageN <= maxListedPages,
+	if tx.entries.Sequence()-uint64(tx.state.indexed) > maxUnindexed {
+		if err := tx.index(); err != nil {
+			return err
+		}
 	}
-	if err := state.put(tx.Tx); err != nil {
+	stats := tx.DB().Stats()
+	tx.state.entries += int64(len(tx.added) - len(tx.removed))
+	tx.state.listsFree = tx.closing || stats.FreePageN+stats.PendingPageN <= maxListedPages
+	if err := tx.state.put(tx.Tx); err != nil {
 		return err
 	}
-	tx.DB().NoFreelistSync = !state.listsFree
+	tx.DB().NoFreelistSync = !tx.state.listsFree
 	return tx.Commit()
 }
 

@@ -3,7 +3,9 @@ package boltqueue_test
 import (
 	"bytes"
 	"encoding/binary"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,10 +20,13 @@ import (
 // makeQueue leaves a closed queue with calls 1 to 3, all due.
 func makeQueue(t *testing.T, path string) {
 	engine := open(t, path)
+	entry := durable.Entry{Name: "a", Lane: 2, Status: durable.Pending, Data: bytes.Repeat([]byte("x"), 20000), Due: time.Unix(1, 0)}
 	for range 3 {
-		_, err := engine.Add(t.Context(), durable.Entry{Name: "a", Lane: 2, Status: durable.Pending, Data: bytes.Repeat([]byte("x"), 20000), Due: time.Unix(1, 0)})
+		var err error
+		entry.ID, err = engine.Add(t.Context(), entry)
 		require.NoError(t, err)
 	}
+	require.NoError(t, engine.Update(t.Context(), entry), "which puts them in the index")
 	require.NoError(t, engine.Close())
 }
 
@@ -141,14 +146,54 @@ func TestEntryWithADamagedHeaderIsSetAside(t *testing.T) {
 }
 
 func TestDamagedIndexIsMadeAnew(t *testing.T) {
+	const calls = 7000 // several batches
 	path := tempPath(t)
-	makeQueue(t, path)
+	engine := open(t, path)
+	share(t, calls, 500, func() error {
+		_, err := engine.Add(t.Context(), durable.Entry{Name: "a", Lane: 2, Due: time.Unix(1, 0)})
+		return err
+	})
+	require.NoError(t, engine.Close())
 	editRaw(t, path, func(tx *bolt.Tx) error {
 		c := tx.Bucket([]byte("lanes")).Cursor()
 		c.First()
 		return c.Delete()
 	})
-	assert.Equal(t, []durable.ID{1, 2, 3}, takeAll(t, open(t, path)))
+	listed, err := open(t, path).Peek(t.Context(), "a", 2, 2*calls)
+	require.NoError(t, err)
+	assert.Equal(t, calls, len(listed))
+}
+
+func TestLaneKeepsItsOrderHoweverMuchIsIndexed(t *testing.T) {
+	engine := open(t, tempPath(t))
+	random := rand.New(rand.NewPCG(1, 2))
+	var want []durable.Entry
+	for range 100 {
+		entry := durable.Entry{Name: "a", Lane: durable.Lane(2 + random.IntN(2)), Status: durable.Pending, Data: []byte("x"), Due: time.Unix(1+random.Int64N(20), 0)}
+		var err error
+		entry.ID, err = engine.Add(t.Context(), entry)
+		require.NoError(t, err)
+		if entry.Lane == 2 {
+			want = append(want, entry)
+		}
+		slices.SortStableFunc(want, func(a, b durable.Entry) int { return a.Due.Compare(b.Due) })
+		got, err := engine.Peek(t.Context(), "a", 2, 100)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+}
+
+func TestPauseOutlastsARestart(t *testing.T) {
+	path := tempPath(t)
+	engine := open(t, path)
+	require.NoError(t, engine.SetPaused(t.Context(), "a", true))
+	require.NoError(t, engine.Close())
+	makeQueue(t, path)
+
+	engine = open(t, path)
+	assert.Empty(t, takeAll(t, engine))
+	require.NoError(t, engine.SetPaused(t.Context(), "a", false))
+	assert.Len(t, takeAll(t, engine), 3)
 }
 
 func TestReopensAfterMuchWasFreed(t *testing.T) {

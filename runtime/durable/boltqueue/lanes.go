@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -70,6 +69,11 @@ func (e *Engine) wakeLanes(name string) error {
 				wake(name, first.lane, first.dueTime())
 			}
 			key, _ = c.Seek(header{name: id, lane: first.lane, due: never, id: -1}.laneKey()) // past the lane's last key
+		}
+		for h := range unindexed(tx) {
+			if h.name == id && h.due != never {
+				wake(name, h.lane, h.dueTime())
+			}
 		}
 		return nil
 	})
@@ -141,19 +145,10 @@ func (e *Engine) Peek(ctx context.Context, name string, lane durable.Lane, limit
 	return entries, err
 }
 
-func laneOf(tx *bolt.Tx, name nameID, lane durable.Lane) iter.Seq[header] {
-	return func(yield func(header) bool) {
-		c, prefix := tx.Bucket(lanesBucket).Cursor(), header{name: name, lane: lane}.laneKey()[:laneSize]
-		for key, _ := c.Seek(prefix); bytes.HasPrefix(key, prefix) && yield(parseLaneKey(key)); {
-			key, _ = c.Next()
-		}
-	}
-}
-
 // getListed fails only if the file was damaged after Open checked it.
 func (e *Engine) getListed(tx *bolt.Tx, listed header) (durable.Entry, error) {
 	entry, h := e.get(tx, listed.id)
-	if h.name != listed.name || h.lane != listed.lane || h.due != listed.due {
+	if !h.samePlace(listed) {
 		return durable.Entry{}, damaged("call %d is not what the index says", listed.id)
 	}
 	return entry, nil

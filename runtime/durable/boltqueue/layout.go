@@ -16,7 +16,7 @@ import (
 
 // The layout of the file, which docs/queues.md describes. Numbers are big-endian.
 //
-//	retrygen  "version" -> "2"; "state" -> entries:8 listsFree:1
+//	retrygen  "version" -> "2"; "state" -> entries:8 indexed:8 listsFree:1
 //	names     name:8 -> paused:1 text
 //	entries   id:8 -> name:8 lane:8 due:8 revision:8 status:1 crc:4 data
 //	lanes     name:8 lane:8 due:8 id:8 -> nothing
@@ -52,6 +52,23 @@ var (
 
 	bigEndian = binary.BigEndian
 )
+
+// fileState is written with every commit.
+type fileState struct {
+	entries   int64      // how many there are, so that a lost one is noticed
+	indexed   durable.ID // entries with a higher ID are not in the index yet
+	listsFree bool       // the commit stored bbolt's list of free pages
+}
+
+func (s fileState) put(tx *bolt.Tx) error {
+	b := bigEndian.AppendUint64(make([]byte, 0, 17), uint64(s.entries))
+	return tx.Bucket(metaBucket).Put(stateKey, append(bigEndian.AppendUint64(b, uint64(s.indexed)), flagByte(s.listsFree)))
+}
+
+func readState(tx *bolt.Tx) fileState {
+	b := tx.Bucket(metaBucket).Get(stateKey)
+	return fileState{entries: int64(bigEndian.Uint64(b)), indexed: parseID(b[8:]), listsFree: b[16] == flagByte(true)}
+}
 
 // A nameID stands for a method's name in keys and headers.
 type nameID uint64
@@ -110,6 +127,10 @@ func (h header) appendPlace(b []byte) []byte {
 
 func parsePlace(b []byte) header {
 	return header{name: nameID(bigEndian.Uint64(b)), lane: durable.Lane(bigEndian.Uint64(b[8:])), due: bigEndian.Uint64(b[16:])}
+}
+
+func (h header) samePlace(o header) bool {
+	return h.name == o.name && h.lane == o.lane && h.due == o.due
 }
 
 func (h header) laneKey() []byte {

@@ -61,13 +61,17 @@ func (e *Engine) createBuckets() error {
 // migrate moves the calls of format 1 into entries. Each call is in exactly one of the two
 // buckets after every commit, so the next Open carries on from wherever a crash stopped it.
 func (e *Engine) migrate() error {
+	return e.updateWhile((*writeTx).migrateBatch, func(tx *bolt.Tx) bool { return tx.Bucket(oldCallsBucket) != nil })
+}
+
+// updateWhile commits one batch after another for as long as the work is unfinished.
+func (e *Engine) updateWhile(batch func(*writeTx) error, unfinished func(*bolt.Tx) bool) error {
 	for {
-		var unfinished bool
-		err := e.db.View(func(tx *bolt.Tx) error { unfinished = tx.Bucket(oldCallsBucket) != nil; return nil })
-		if err != nil || !unfinished {
+		var more bool
+		if err := e.db.View(func(tx *bolt.Tx) error { more = unfinished(tx); return nil }); err != nil || !more {
 			return err
 		}
-		if err := e.update((*writeTx).migrateBatch); err != nil {
+		if err := e.update(batch); err != nil {
 			return err
 		}
 	}
@@ -79,7 +83,7 @@ func (tx *writeTx) migrateBatch() error {
 	size := 0
 	for key, value := c.First(); key != nil && len(tx.added) < batchCalls && size < batchBytes; key, value = c.Next() {
 		size += len(value)
-		if err := tx.put(durable.Upgrade(decodeOld(tx.Tx, key, value)), nil); err != nil {
+		if _, err := tx.put(durable.Upgrade(decodeOld(tx.Tx, key, value))); err != nil {
 			return err
 		}
 	}

@@ -43,8 +43,7 @@ type Engine struct {
 	life     context.Context // ends, with the reason, at Close or when damage is found
 	end      context.CancelCauseFunc
 
-	committing chan struct{} // full while a caller is committing, who alone uses the next two fields
-	total      int64         // how many entries there are
+	committing chan struct{} // full while a caller is committing, who alone uses fileSize
 	fileSize   int64         // at most the real size
 
 	mu      sync.Mutex
@@ -118,7 +117,10 @@ func (e *Engine) open(path string) error {
 	if err := e.load(); err != nil {
 		return err
 	}
-	return e.migrate()
+	if err := e.migrate(); err != nil {
+		return err
+	}
+	return e.finishIndex()
 }
 
 // inspect checks the file without writing to it. A fresh file is one that nothing was ever

@@ -2,6 +2,7 @@ package boltqueue
 
 import (
 	"context"
+	"errors"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -21,7 +22,8 @@ func (e *Engine) Add(ctx context.Context, entry durable.Entry) (durable.ID, erro
 			return err
 		}
 		entry.ID, entry.Revision = durable.ID(id), 0
-		return tx.put(entry, nil)
+		_, err = tx.put(entry)
+		return err
 	})
 	if err != nil {
 		return 0, err
@@ -39,7 +41,11 @@ func (e *Engine) Update(ctx context.Context, entry durable.Entry) error {
 		}
 		next := entry
 		next.Revision++
-		return tx.put(next, &old)
+		h, err := tx.put(next)
+		if err != nil || h.samePlace(old) {
+			return err
+		}
+		return errors.Join(tx.lanes.Delete(old.laneKey()), tx.lanes.Put(h.laneKey(), nil))
 	})
 }
 
@@ -65,6 +71,11 @@ func (e *Engine) replace(ctx context.Context, entry durable.Entry, then func(*wr
 		if current = value != nil && old.revision == entry.Revision; !current {
 			return nil // an error would undo the other changes in the commit
 		}
+		if entry.ID > tx.state.indexed {
+			if err := tx.index(); err != nil {
+				return err
+			}
+		}
 		tx.removed = append(tx.removed, old)
 		return then(tx, old)
 	})
@@ -74,35 +85,26 @@ func (e *Engine) replace(ctx context.Context, entry durable.Entry, then func(*wr
 	return err
 }
 
-// put stores an entry in place of old, which may be nil, and lists it in its lane.
-func (tx *writeTx) put(entry durable.Entry, old *header) error {
+// put stores an entry, and leaves the index as it is.
+func (tx *writeTx) put(entry durable.Entry) (header, error) {
 	h := headerOf(entry)
 	tx.added = append(tx.added, h)
 	if m := tx.engine.lookUp(h.name); m.name != entry.Name {
 		if err := tx.putName(entry.Name, tx.paused(h.name)); err != nil {
-			return err
+			return h, err
 		}
 	}
-	if err := putValue(tx.entries, idKey(h.id), h.encode(), entry.Data); err != nil {
-		return err
-	}
-	if old != nil {
-		if old.name == h.name && old.lane == h.lane && old.due == h.due {
-			return nil
-		}
-		if err := tx.lanes.Delete(old.laneKey()); err != nil {
-			return err
-		}
-	}
-	return tx.lanes.Put(h.laneKey(), nil)
+	return h, putValue(tx.entries, idKey(h.id), h.encode(), entry.Data)
 }
 
 // List implements [durable.Engine].
 func (e *Engine) List(ctx context.Context, from durable.ID, limit int) (entries []durable.Entry, err error) {
 	err = e.view(ctx, func(tx *bolt.Tx) error {
-		c := tx.Bucket(entriesBucket).Cursor()
-		for key, _ := c.Seek(idKey(max(from, 0))); key != nil && len(entries) < limit; key, _ = c.Seek(idKey(parseID(key) + 1)) {
-			entry, _ := e.get(tx, parseID(key))
+		for h := range headers(tx, max(from, 0)) {
+			if len(entries) >= limit {
+				break
+			}
+			entry, _ := e.get(tx, h.id)
 			entries = append(entries, entry)
 		}
 		return nil
