@@ -41,8 +41,8 @@ func (l *Loader) fetch(paths []string) error {
 }
 
 // prefetch fetches what the package in the loader's directory will probably need. It
-// runs while the go command lists that package's files, which saves a fifth of the
-// time of a small go:generate run. A wrong guess, or an error, costs only time.
+// runs while the go command lists that package's files, as the two commands are most
+// of a small go:generate run. A wrong guess, or an error, costs only time.
 func (l *Loader) prefetch() {
 	var (
 		paths     []string
@@ -51,16 +51,19 @@ func (l *Loader) prefetch() {
 	entries, _ := os.ReadDir(l.dir)
 	for _, entry := range entries {
 		name := entry.Name()
-		if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.HasSuffix(name, ".retrygen.go") {
-			continue
-		}
-		if included, _ := build.Default.MatchFile(l.dir, name); !included {
+		if !strings.HasSuffix(name, ".go") || strings.Contains(name, ".retrygen") {
 			continue
 		}
 		src, _ := os.ReadFile(filepath.Join(l.dir, name))
-		syntax, _ := parser.ParseFile(token.NewFileSet(), name, src, parser.ImportsOnly)
-		paths = append(paths, (&File{Syntax: syntax}).imports()...)
-		mentioned = mentioned || bytes.Contains(src, []byte("//retry:")) || bytes.Contains(src, []byte("//freq:"))
+		mentions := bytes.Contains(src, []byte("//retry:")) || bytes.Contains(src, []byte("//freq:"))
+		if strings.HasSuffix(name, "_test.go") {
+			if mentions {
+				return // the tests' imports would need a second go command
+			}
+		} else if included, _ := build.Default.MatchFile(l.dir, name); included {
+			syntax, _ := parser.ParseFile(token.NewFileSet(), name, src, parser.ImportsOnly)
+			paths, mentioned = append(paths, (&File{Syntax: syntax}).imports()...), mentioned || mentions
+		}
 	}
 	if mentioned {
 		_ = l.fetch(paths)

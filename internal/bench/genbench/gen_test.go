@@ -99,6 +99,12 @@ func (p project) requireOutput(b *testing.B, file string) {
 func BenchmarkGenerate(b *testing.B) {
 	bin := buildTools(b)
 	retrygen := func(b *testing.B, p project) { run(b, p.dir, filepath.Join(bin, "retrygen"), "./...") }
+	// go generate starts each tool in the package's directory.
+	inPackage := func(b *testing.B, p project) {
+		for _, pkg := range p.packages {
+			run(b, filepath.Join(p.dir, pkg), filepath.Join(bin, "retrygen"))
+		}
+	}
 	moq := func(b *testing.B, p project) {
 		for _, pkg := range p.packages {
 			run(b, filepath.Join(p.dir, pkg), filepath.Join(bin, "moq"), "-rm", "-out", "client.moq.go", ".", "Client")
@@ -108,9 +114,9 @@ func BenchmarkGenerate(b *testing.B) {
 	for _, size := range []struct{ packages, methods int }{{1, 3}, {1, 500}, {1, 5000}, {30, 10}} {
 		for _, state := range []string{"edited", "same"} {
 			for _, tool := range []struct {
-				name     string
-				generate func(*testing.B, project)
-			}{{"retrygen", retrygen}, {"moq", moq}} {
+				name, output string
+				generate     func(*testing.B, project)
+			}{{"retrygen", "retrygen", retrygen}, {"retrygen-in-package", "retrygen", inPackage}, {"moq", "moq", moq}} {
 				b.Run(fmt.Sprintf("packages=%d/methods=%d/%s/impl=%s", size.packages, size.methods, state, tool.name), func(b *testing.B) {
 					p := newProject(b, size.packages, size.methods)
 					tool.generate(b, p)
@@ -120,7 +126,7 @@ func BenchmarkGenerate(b *testing.B) {
 						}
 						tool.generate(b, p)
 					}
-					p.requireOutput(b, "client."+tool.name+".go")
+					p.requireOutput(b, "client."+tool.output+".go")
 				})
 			}
 		}
