@@ -101,9 +101,6 @@ func ReadReply(status int, h http.Header) Facts {
 	return r.Facts
 }
 
-// Refused reports whether every branch of err is a [Refusal].
-func Refused(err error) bool { return Read(err).Refused }
-
 // A reader gathers facts link by link. A throttle's status, code and headers
 // may be on different links, so it concludes only at the end.
 type reader struct {
