@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -16,8 +17,9 @@ const _ = wrap.SupportsVersion2
 // ResourcesWrapper adds retries and limits to another [Resources]. Goroutines
 // may share it.
 type ResourcesWrapper struct {
-	next   Resources
-	delete *wrap.Method[struct{}]
+	next    Resources
+	get     *wrap.Method[struct{}]
+	restart *wrap.Method[struct{}]
 }
 
 var _ Resources = (*ResourcesWrapper)(nil)
@@ -28,22 +30,44 @@ func NewResourcesWrapper(next Resources, opts ...wrap.Option) (*ResourcesWrapper
 	b := wrap.NewBuilder("compat.Resources", next, opts)
 	return wrap.Finish(b, &ResourcesWrapper{
 		next: next,
-		delete: wrap.Define(b, wrap.Spec[struct{}]{
-			Name: "Delete",
+		get: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Get",
 			Policy: &retry.Policy{
-				Max: 3,
-				On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Idempotent: true,
+			},
+		}),
+		restart: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Restart",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
 			},
 		}),
 	})
 }
 
-// Delete is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
-// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
-// 2s and 4s.
-func (w *ResourcesWrapper) Delete(ctx context.Context, id string) error {
-	_, err := w.delete.Call(ctx, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, w.next.Delete(ctx, id)
+// Get is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s. Jitter cuts each
+// wait by up to 25%. Repeating it is harmless.
+func (w *ResourcesWrapper) Get(ctx context.Context, id string) error {
+	_, err := w.get.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Get(ctx, id)
+	})
+	return err
+}
+
+// Restart is retried up to 3 times on a connect error or a throttle, waiting
+// 1s, 2s and 4s. Jitter cuts each wait by up to 25%.
+func (w *ResourcesWrapper) Restart(ctx context.Context, id string) error {
+	_, err := w.restart.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Restart(ctx, id)
 	})
 	return err
 }

@@ -1,17 +1,18 @@
 package compat
 
 import (
+	"net/http"
 	"testing"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 )
 
 func TestAzure(t *testing.T) {
-	t.Parallel()
-	check[*azcore.ResponseError](t, sdk{
-		failure:   `{"error":{"code":"Failed"}}`,
-		throttled: throttled("x-ms-retry-after-ms", "300", ""), hint: 300 * time.Millisecond,
-		call: func(t *testing.T, url string) error { return must(NewResources(url)).Delete(t.Context(), "id") },
+	resources := func(hc *http.Client) Resources { return must(NewResources(azcore.ClientOptions{Transport: hc})) }
+	check[*azcore.ResponseError](t, recipe{
+		host: "management.azure.com", failure: `{"error":{"code":"Failed"}}`,
+		hinted:     answer(429, "").with("x-ms-retry-after-ms", "20000"),
+		repeatable: func(t *testing.T, hc *http.Client) error { return resources(hc).Get(t.Context(), "id") },
+		write:      func(t *testing.T, hc *http.Client) error { return resources(hc).Restart(t.Context(), "id") },
 	})
 }

@@ -21,6 +21,7 @@ const _ = wrap.SupportsVersion2
 type RepositoriesWrapper struct {
 	next               Repositories
 	get                *wrap.Method[repositoriesGetResult]
+	createHook         *wrap.Method[repositoriesCreateHookResult]
 	uploadReleaseAsset *wrap.Method[repositoriesUploadReleaseAssetResult]
 }
 
@@ -32,13 +33,27 @@ func NewRepositoriesWrapper(next Repositories, opts ...wrap.Option) (*Repositori
 	b := wrap.NewBuilder("compat.Repositories", next, opts)
 	policy := &retry.Policy{
 		Max:           3,
-		On:            []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+		Backoff:       retry.Geometric(time.Second, 2),
+		Cap:           30 * time.Second,
+		Jitter:        0.05,
 		MaxRetryAfter: time.Hour,
 	}
 	return wrap.Finish(b, &RepositoriesWrapper{
 		next: next,
 		get: wrap.Define(b, wrap.Spec[repositoriesGetResult]{
-			Name:   "Get",
+			Name: "Get",
+			Policy: &retry.Policy{
+				Max:           3,
+				Backoff:       retry.Geometric(time.Second, 2),
+				Cap:           30 * time.Second,
+				Jitter:        0.05,
+				On:            []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				MaxRetryAfter: time.Hour,
+				Idempotent:    true,
+			},
+		}),
+		createHook: wrap.Define(b, wrap.Spec[repositoriesCreateHookResult]{
+			Name:   "CreateHook",
 			Policy: policy,
 		}),
 		uploadReleaseAsset: wrap.Define(b, wrap.Spec[repositoriesUploadReleaseAssetResult]{
@@ -48,9 +63,10 @@ func NewRepositoriesWrapper(next Repositories, opts ...wrap.Option) (*Repositori
 	})
 }
 
-// Get is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
-// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
-// 2s and 4s. It heeds a server's hint of up to 1h.
+// Get is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s. Jitter cuts each
+// wait by up to 5%. It heeds a server's hint of up to 1h. Repeating it is
+// harmless.
 func (w *RepositoriesWrapper) Get(ctx context.Context, owner string, repo string) (*github.Repository, *github.Response, error) {
 	res, err := w.get.Call(ctx, func(ctx context.Context) (res repositoriesGetResult, err error) {
 		res.Repository, res.Response, err = w.next.Get(ctx, owner, repo)
@@ -65,9 +81,26 @@ type repositoriesGetResult struct {
 	Response   *github.Response
 }
 
-// UploadReleaseAsset is retried up to 3 times on a connect error, a throttle,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
-// at least 1s, 2s and 4s. It heeds a server's hint of up to 1h.
+// CreateHook is retried up to 3 times on a connect error or a throttle, waiting
+// 1s, 2s and 4s. Jitter cuts each wait by up to 5%. It heeds a server's hint of
+// up to 1h.
+func (w *RepositoriesWrapper) CreateHook(ctx context.Context, owner string, repo string, hook *github.Hook) (*github.Hook, *github.Response, error) {
+	res, err := w.createHook.Streams(wrap.Stream("hook", &hook)).Call(ctx, func(ctx context.Context) (res repositoriesCreateHookResult, err error) {
+		res.Hook, res.Response, err = w.next.CreateHook(ctx, owner, repo, hook)
+		return res, err
+	})
+	return res.Hook, res.Response, err
+}
+
+// repositoriesCreateHookResult holds the results of CreateHook.
+type repositoriesCreateHookResult struct {
+	Hook     *github.Hook
+	Response *github.Response
+}
+
+// UploadReleaseAsset is retried up to 3 times on a connect error or a throttle,
+// waiting 1s, 2s and 4s. Jitter cuts each wait by up to 5%. It heeds a server's
+// hint of up to 1h.
 func (w *RepositoriesWrapper) UploadReleaseAsset(ctx context.Context, owner string, repo string, id int64, opts *github.UploadOptions, file *os.File) (*github.ReleaseAsset, *github.Response, error) {
 	res, err := w.uploadReleaseAsset.Streams(wrap.Stream("file", &file)).Call(ctx, func(ctx context.Context) (res repositoriesUploadReleaseAssetResult, err error) {
 		res.ReleaseAsset, res.Response, err = w.next.UploadReleaseAsset(ctx, owner, repo, id, opts, file)

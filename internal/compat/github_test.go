@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-github/v93/github"
@@ -13,9 +14,8 @@ import (
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
-func repositories(url string) Repositories {
-	url += "/"
-	return must(NewRepositories(must(github.NewClient(github.WithURLs(&url, &url)))))
+func repositories(hc *http.Client) Repositories {
+	return must(NewRepositories(must(github.NewClient(github.WithHTTPClient(hc)))))
 }
 
 func getRepository(t *testing.T, client Repositories) error {
@@ -23,71 +23,77 @@ func getRepository(t *testing.T, client Repositories) error {
 	return err
 }
 
-func primaryLimit(reset time.Time) reply {
-	return reply{http.StatusForbidden, map[string]string{
-		"X-RateLimit-Limit": "60", "X-RateLimit-Remaining": "0", "X-RateLimit-Reset": strconv.FormatInt(reset.Unix(), 10),
-	}, `{"message":"API rate limit exceeded"}`}
+func primaryLimit(wait time.Duration) reply {
+	return reply{status: http.StatusForbidden, body: `{"message":"API rate limit exceeded"}`, header: map[string]string{
+		"X-RateLimit-Limit": "60", "X-RateLimit-Remaining": "0", "X-RateLimit-Reset": strconv.FormatInt(time.Now().Add(wait).Unix(), 10),
+	}}
 }
 
-func secondaryLimit(seconds string) reply {
-	return reply{
-		http.StatusForbidden, map[string]string{"Retry-After": seconds},
-		`{"documentation_url":"https://docs.github.com/rest#secondary-rate-limits"}`,
-	}
-}
+var secondaryLimit = answer(http.StatusForbidden, `{"documentation_url":"https://docs.github.com/rest#secondary-rate-limits"}`)
 
 func TestGitHub(t *testing.T) {
-	t.Parallel()
-	check[*github.ErrorResponse](t, sdk{
-		ok: `{}`, failure: `{"message":"failed"}`,
-		throttled: secondaryLimit("1"), hint: time.Second,
-		call: func(t *testing.T, url string) error { return getRepository(t, repositories(url)) },
+	check[*github.ErrorResponse](t, recipe{
+		host: "api.github.com", ok: `{}`, failure: `{"message":"failed"}`,
+		hinted:     secondaryLimit.with("Retry-After", "20"),
+		repeatable: func(t *testing.T, hc *http.Client) error { return getRepository(t, repositories(hc)) },
+		write: func(t *testing.T, hc *http.Client) error {
+			_, _, err := repositories(hc).CreateHook(t.Context(), "ada", "engine", &github.Hook{})
+			return err
+		},
 	})
 }
 
-func TestGitHubPrimaryLimit(t *testing.T) {
-	t.Parallel()
-	reset := time.Now().Add(2 * time.Second).Truncate(time.Second)
-	s := serve(t, primaryLimit(reset), reply{status: http.StatusOK, body: `{}`})
-	require.NoError(t, getRepository(t, repositories(s.URL)))
-	require.Len(t, s.hits(), 2)
-	assert.False(t, s.hits()[1].at.Before(reset))
+func TestGitHubLimitsAreWaitedOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, primaryLimit(40*time.Minute), secondaryLimit, answer(http.StatusOK, `{}`))
+		require.NoError(t, getRepository(t, repositories(s.client)))
+		hits := s.hits()
+		require.Len(t, hits, 3)
+		assert.WithinRange(t, hits[1].at, hits[0].at.Add(40*time.Minute), hits[0].at.Add(42*time.Minute))
+		assert.WithinRange(t, hits[2].at, hits[1].at.Add(time.Minute), hits[1].at.Add(90*time.Second))
+	})
 }
 
 // The second call is refused by go-github itself, with a response that it makes up.
 func TestGitHubLimitsTooLongToWaitFor(t *testing.T) {
-	for _, c := range []struct {
-		limit reply
-		own   any
-	}{
-		{primaryLimit(time.Now().Add(2 * time.Hour)), new(*github.RateLimitError)},
-		{secondaryLimit("7200"), new(*github.AbuseRateLimitError)},
-	} {
-		s := serve(t, c.limit)
-		client := repositories(s.URL)
-		for range 2 {
-			err := getRepository(t, client)
-			assert.ErrorIs(t, err, retry.ErrRetryAfterTooLong)
-			assert.ErrorAs(t, err, c.own)
-			wait, _ := retry.RetryAfter(err)
-			assert.InDelta(t, 120, wait.Minutes(), 2)
+	synctest.Test(t, func(t *testing.T) {
+		for _, c := range []struct {
+			limit reply
+			own   any
+		}{
+			{primaryLimit(2 * time.Hour), new(*github.RateLimitError)},
+			{secondaryLimit.with("Retry-After", "7200"), new(*github.AbuseRateLimitError)},
+		} {
+			s := serve(t, c.limit)
+			client := repositories(s.client)
+			for range 2 {
+				err := getRepository(t, client)
+				assert.ErrorIs(t, err, retry.ErrRetryAfterTooLong)
+				assert.ErrorAs(t, err, c.own)
+				wait, _ := retry.RetryAfter(err)
+				assert.Equal(t, 2*time.Hour, wait)
+			}
+			assert.Len(t, s.hits(), 1)
 		}
-		assert.Len(t, s.hits(), 1)
-	}
+	})
 }
 
 func TestGitHubForbiddenIsNotALimit(t *testing.T) {
-	forbidden := primaryLimit(time.Now().Add(time.Minute))
-	forbidden.header["X-RateLimit-Remaining"] = "59"
-	s := serve(t, forbidden)
-	assert.ErrorAs(t, getRepository(t, repositories(s.URL)), new(*github.ErrorResponse))
-	assert.Len(t, s.hits(), 1)
+	synctest.Test(t, func(t *testing.T) {
+		forbidden := primaryLimit(time.Minute)
+		forbidden.header["X-RateLimit-Remaining"] = "59"
+		s := serve(t, forbidden)
+		assert.ErrorAs(t, getRepository(t, repositories(s.client)), new(*github.ErrorResponse))
+		assert.Len(t, s.hits(), 1)
+	})
 }
 
 func TestGitHubUploadIsWhole(t *testing.T) {
-	s := failOnce(t, `{}`)
-	_, _, err := repositories(s.URL).UploadReleaseAsset(t.Context(), "ada", "engine", 1, &github.UploadOptions{Name: "notes"}, tempFile(t, "text"))
-	require.NoError(t, err)
-	require.Len(t, s.hits(), 2)
-	assert.Equal(t, "text", s.hits()[1].body)
+	synctest.Test(t, func(t *testing.T) {
+		s := throttleOnce(t, `{}`)
+		_, _, err := repositories(s.client).UploadReleaseAsset(t.Context(), "ada", "engine", 1, &github.UploadOptions{Name: "notes"}, tempFile(t, "text"))
+		require.NoError(t, err)
+		require.Len(t, s.hits(), 2)
+		assert.Equal(t, "text", s.hits()[1].body)
+	})
 }

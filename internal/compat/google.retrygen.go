@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -17,8 +18,9 @@ const _ = wrap.SupportsVersion2
 // TasksWrapper adds retries and limits to another [Tasks]. Goroutines may share
 // it.
 type TasksWrapper struct {
-	next Tasks
-	get  *wrap.Method[*tasks.Task]
+	next   Tasks
+	get    *wrap.Method[*tasks.Task]
+	insert *wrap.Method[*tasks.Task]
 }
 
 var _ Tasks = (*TasksWrapper)(nil)
@@ -32,18 +34,39 @@ func NewTasksWrapper(next Tasks, opts ...wrap.Option) (*TasksWrapper, error) {
 		get: wrap.Define(b, wrap.Spec[*tasks.Task]{
 			Name: "Get",
 			Policy: &retry.Policy{
-				Max: 3,
-				On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Idempotent: true,
+			},
+		}),
+		insert: wrap.Define(b, wrap.Spec[*tasks.Task]{
+			Name: "Insert",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
 			},
 		}),
 	})
 }
 
-// Get is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
-// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
-// 2s and 4s.
+// Get is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s. Jitter cuts each
+// wait by up to 25%. Repeating it is harmless.
 func (w *TasksWrapper) Get(ctx context.Context, list string, id string) (*tasks.Task, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (*tasks.Task, error) {
 		return w.next.Get(ctx, list, id)
+	})
+}
+
+// Insert is retried up to 3 times on a connect error or a throttle, waiting 1s,
+// 2s and 4s. Jitter cuts each wait by up to 25%.
+func (w *TasksWrapper) Insert(ctx context.Context, list string, task *tasks.Task) (*tasks.Task, error) {
+	return w.insert.Call(ctx, func(ctx context.Context) (*tasks.Task, error) {
+		return w.next.Insert(ctx, list, task)
 	})
 }

@@ -7,7 +7,8 @@ import (
 
 // Health is a client that protoc-gen-go-grpc wrote.
 //
-//retry:max=3 on=retry-after,429,503
+//retry:max=3 backoff=geometric(1s,2) cap=30s jitter=25%
+//retry:for=Check,List idempotent
 type Health interface {
 	grpc_health_v1.HealthClient
 }

@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -31,8 +32,11 @@ var _ Health = (*HealthWrapper)(nil)
 func NewHealthWrapper(next Health, opts ...wrap.Option) (*HealthWrapper, error) {
 	b := wrap.NewBuilder("compat.Health", next, opts)
 	policy := &retry.Policy{
-		Max: 3,
-		On:  []retry.Condition{retry.Hinted, retry.Status(429), retry.Status(503)},
+		Max:        3,
+		Backoff:    retry.Geometric(time.Second, 2),
+		Cap:        30 * time.Second,
+		Jitter:     0.25,
+		Idempotent: true,
 	}
 	return wrap.Finish(b, &HealthWrapper{
 		next: next,
@@ -45,34 +49,38 @@ func NewHealthWrapper(next Health, opts ...wrap.Option) (*HealthWrapper, error) 
 			Policy: policy,
 		}),
 		watch: wrap.Define(b, wrap.Spec[grpc.ServerStreamingClient[grpc_health_v1.HealthCheckResponse]]{
-			Name:      "Watch",
-			Policy:    policy,
+			Name: "Watch",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
+			},
 			Streaming: true,
 		}),
 	})
 }
 
-// Check is retried up to 3 times on a server's wait hint, 429 or 503, waiting
-// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
-// 4s.
+// Check is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504 or a server's wait hint, waiting 1s, 2s and 4s. Jitter cuts each wait by
+// up to 25%. Repeating it is harmless.
 func (w *HealthWrapper) Check(ctx context.Context, in *grpc_health_v1.HealthCheckRequest, opts ...grpc.CallOption) (*grpc_health_v1.HealthCheckResponse, error) {
 	return w.check.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (*grpc_health_v1.HealthCheckResponse, error) {
 		return w.next.Check(ctx, in, opts...)
 	})
 }
 
-// List is retried up to 3 times on a server's wait hint, 429 or 503, waiting
-// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
-// 4s.
+// List is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504 or a server's wait hint, waiting 1s, 2s and 4s. Jitter cuts each wait by
+// up to 25%. Repeating it is harmless.
 func (w *HealthWrapper) List(ctx context.Context, in *grpc_health_v1.HealthListRequest, opts ...grpc.CallOption) (*grpc_health_v1.HealthListResponse, error) {
 	return w.list.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (*grpc_health_v1.HealthListResponse, error) {
 		return w.next.List(ctx, in, opts...)
 	})
 }
 
-// Watch is retried up to 3 times on a server's wait hint, 429 or 503, waiting
-// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
-// 4s.
+// Watch is retried up to 3 times on a connect error or a throttle, waiting 1s,
+// 2s and 4s. Jitter cuts each wait by up to 25%.
 func (w *HealthWrapper) Watch(ctx context.Context, in *grpc_health_v1.HealthCheckRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[grpc_health_v1.HealthCheckResponse], error) {
 	return w.watch.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (grpc.ServerStreamingClient[grpc_health_v1.HealthCheckResponse], error) {
 		return w.next.Watch(ctx, in, opts...)

@@ -5,6 +5,7 @@ package compat
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/retrygen/retrygen/internal/compat/petstore"
 	"github.com/retrygen/retrygen/runtime/retry"
@@ -21,6 +22,7 @@ type PetsWrapper struct {
 	next                       Pets
 	addPetWithBodyWithResponse *wrap.Method[*petstore.AddPetResponse]
 	addPetWithResponse         *wrap.Method[*petstore.AddPetResponse]
+	getPetWithResponse         *wrap.Method[*petstore.GetPetResponse]
 }
 
 var _ Pets = (*PetsWrapper)(nil)
@@ -30,8 +32,10 @@ var _ Pets = (*PetsWrapper)(nil)
 func NewPetsWrapper(next Pets, opts ...wrap.Option) (*PetsWrapper, error) {
 	b := wrap.NewBuilder("compat.Pets", next, opts)
 	policy := &retry.Policy{
-		Max: 3,
-		On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+		Max:     3,
+		Backoff: retry.Geometric(time.Second, 2),
+		Cap:     30 * time.Second,
+		Jitter:  0.25,
 	}
 	return wrap.Finish(b, &PetsWrapper{
 		next: next,
@@ -43,23 +47,41 @@ func NewPetsWrapper(next Pets, opts ...wrap.Option) (*PetsWrapper, error) {
 			Name:   "AddPetWithResponse",
 			Policy: policy,
 		}),
+		getPetWithResponse: wrap.Define(b, wrap.Spec[*petstore.GetPetResponse]{
+			Name: "GetPetWithResponse",
+			Policy: &retry.Policy{
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Idempotent: true,
+			},
+		}),
 	})
 }
 
-// AddPetWithBodyWithResponse is retried up to 3 times on a connect error, a
-// throttle, 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means
-// waiting at least 1s, 2s and 4s.
+// AddPetWithBodyWithResponse is retried up to 3 times on a connect error or a
+// throttle, waiting 1s, 2s and 4s. Jitter cuts each wait by up to 25%.
 func (w *PetsWrapper) AddPetWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...petstore.RequestEditorFn) (*petstore.AddPetResponse, error) {
 	return w.addPetWithBodyWithResponse.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (*petstore.AddPetResponse, error) {
 		return w.next.AddPetWithBodyWithResponse(ctx, contentType, body, reqEditors...)
 	})
 }
 
-// AddPetWithResponse is retried up to 3 times on a connect error, a throttle,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
-// at least 1s, 2s and 4s.
+// AddPetWithResponse is retried up to 3 times on a connect error or a throttle,
+// waiting 1s, 2s and 4s. Jitter cuts each wait by up to 25%.
 func (w *PetsWrapper) AddPetWithResponse(ctx context.Context, body petstore.AddPetJSONRequestBody, reqEditors ...petstore.RequestEditorFn) (*petstore.AddPetResponse, error) {
 	return w.addPetWithResponse.Call(ctx, func(ctx context.Context) (*petstore.AddPetResponse, error) {
 		return w.next.AddPetWithResponse(ctx, body, reqEditors...)
+	})
+}
+
+// GetPetWithResponse is retried up to 3 times on a transport failure, a
+// throttle, 502, 503, 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s.
+// Jitter cuts each wait by up to 25%. Repeating it is harmless.
+func (w *PetsWrapper) GetPetWithResponse(ctx context.Context, name string, reqEditors ...petstore.RequestEditorFn) (*petstore.GetPetResponse, error) {
+	return w.getPetWithResponse.Call(ctx, func(ctx context.Context) (*petstore.GetPetResponse, error) {
+		return w.next.GetPetWithResponse(ctx, name, reqEditors...)
 	})
 }

@@ -9,20 +9,25 @@ import (
 
 // Completions is the part of *openai.ChatCompletionService that a program uses.
 //
-//retry:max=3 on=standard,429,5xx
+//retry:max=3 backoff=geometric(1s,2) cap=30s jitter=25% idempotent on=standard,5xx
 type Completions interface {
 	New(ctx context.Context, body openai.ChatCompletionNewParams, opts ...option.RequestOption) (*openai.ChatCompletion, error)
 }
 
-// NewCompletions wraps OpenAI's chat service.
-func NewCompletions(opts ...option.RequestOption) (Completions, error) {
-	service := openai.NewChatCompletionService(append(opts, option.WithMaxRetries(0))...)
-	return NewCompletionsWrapper(&service)
-}
-
 // Files is the part of *openai.FileService that a program uses.
 //
-//retry:max=3 on=standard,429,5xx
+//retry:max=3 backoff=geometric(1s,2) cap=30s jitter=25%
 type Files interface {
 	New(ctx context.Context, body openai.FileNewParams, opts ...option.RequestOption) (*openai.FileObject, error)
+}
+
+// NewOpenAI wraps two of OpenAI's services.
+func NewOpenAI(opts ...option.RequestOption) (Completions, Files, error) {
+	client := openai.NewClient(append(opts, option.WithMaxRetries(0))...)
+	completions, err := NewCompletionsWrapper(&client.Chat.Completions)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := NewFilesWrapper(&client.Files)
+	return completions, files, err
 }

@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"time"
 
 	openai "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -33,16 +34,20 @@ func NewCompletionsWrapper(next Completions, opts ...wrap.Option) (*CompletionsW
 		new: wrap.Define(b, wrap.Spec[*openai.ChatCompletion]{
 			Name: "New",
 			Policy: &retry.Policy{
-				Max: 3,
-				On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Idempotent: true,
 			},
 		}),
 	})
 }
 
-// New is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
-// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
-// 2s and 4s.
+// New is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s. Jitter cuts each
+// wait by up to 25%. Repeating it is harmless.
 func (w *CompletionsWrapper) New(ctx context.Context, body openai.ChatCompletionNewParams, opts ...option.RequestOption) (*openai.ChatCompletion, error) {
 	return w.new.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (*openai.ChatCompletion, error) {
 		return w.next.New(ctx, body, opts...)
@@ -67,16 +72,17 @@ func NewFilesWrapper(next Files, opts ...wrap.Option) (*FilesWrapper, error) {
 		new: wrap.Define(b, wrap.Spec[*openai.FileObject]{
 			Name: "New",
 			Policy: &retry.Policy{
-				Max: 3,
-				On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
 			},
 		}),
 	})
 }
 
-// New is retried up to 3 times on a connect error, a throttle, 429 or 5xx,
-// waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s,
-// 2s and 4s.
+// New is retried up to 3 times on a connect error or a throttle, waiting 1s, 2s
+// and 4s. Jitter cuts each wait by up to 25%.
 func (w *FilesWrapper) New(ctx context.Context, body openai.FileNewParams, opts ...option.RequestOption) (*openai.FileObject, error) {
 	return w.new.Streams(wrap.Stream("body", &body)).Call(ctx, func(ctx context.Context) (*openai.FileObject, error) {
 		return w.next.New(ctx, body, opts...)

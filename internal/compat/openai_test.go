@@ -2,9 +2,10 @@ package compat
 
 import (
 	"io"
+	"net/http"
 	"strings"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -13,13 +14,28 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func openAI(t *testing.T, hc *http.Client) (Completions, Files) {
+	completions, files, err := NewOpenAI(option.WithHTTPClient(hc), option.WithAPIKey("key"))
+	require.NoError(t, err)
+	return completions, files
+}
+
+func upload(t *testing.T, hc *http.Client, file io.Reader) error {
+	_, files := openAI(t, hc)
+	_, err := files.New(t.Context(), openai.FileNewParams{File: file, Purpose: "batch"})
+	return err
+}
+
 func TestOpenAI(t *testing.T) {
-	t.Parallel()
 	const failure = `{"error":{"code":"failed"}}`
-	check[*openai.Error](t, sdk{
-		ok: `{}`, failure: failure,
-		throttled: throttled("retry-after-ms", "300", failure), hint: 300 * time.Millisecond,
-		call: func(t *testing.T, url string) error {
+	check[*openai.Error](t, recipe{
+		host: "api.openai.com", ok: `{}`, failure: failure,
+		hinted: answer(429, failure).with("retry-after-ms", "20000"),
+		final: []reply{
+			answer(429, `{"error":{"type":"insufficient_quota","code":"insufficient_quota"}}`).with("Retry-After", "1"),
+			answer(429, `{"error":{"code":"project_spend_limit_exceeded"}}`),
+		},
+		repeatable: func(t *testing.T, hc *http.Client) error {
 			params := openai.ChatCompletionNewParams{
 				Model:       "model",
 				Temperature: openai.Float(0.5),
@@ -29,26 +45,28 @@ func TestOpenAI(t *testing.T) {
 				})},
 			}
 			params.SetExtraFields(map[string]any{"trace": true})
-			_, err := must(NewCompletions(option.WithBaseURL(url), option.WithAPIKey("key"))).New(t.Context(), params)
+			completions, _ := openAI(t, hc)
+			_, err := completions.New(t.Context(), params)
 			return err
 		},
+		write: func(t *testing.T, hc *http.Client) error { return upload(t, hc, strings.NewReader("the text")) },
 	})
 }
 
 func TestOpenAIUploadKeepsItsName(t *testing.T) {
-	for _, file := range []io.Reader{
-		tempFile(t, "the text"),
-		openai.File(strings.NewReader("the text"), "notes.txt", "text/plain"),
-		openai.File(tempFile(t, "the text"), "", "text/plain"),
-	} {
-		s := failOnce(t, `{}`)
-		service := openai.NewFileService(option.WithBaseURL(s.URL), option.WithAPIKey("key"), option.WithMaxRetries(0))
-		_, err := must(NewFilesWrapper(&service)).New(t.Context(), openai.FileNewParams{File: file, Purpose: "batch"})
-		require.NoError(t, err)
-		require.Len(t, s.hits(), 2)
-		for _, hit := range s.hits() {
-			assert.Contains(t, hit.body, `filename="notes.txt"`)
-			assert.Contains(t, hit.body, "the text")
+	synctest.Test(t, func(t *testing.T) {
+		for _, file := range []io.Reader{
+			tempFile(t, "the text"),
+			openai.File(strings.NewReader("the text"), "notes.txt", "text/plain"),
+			openai.File(tempFile(t, "the text"), "", "text/plain"),
+		} {
+			s := throttleOnce(t, `{}`)
+			require.NoError(t, upload(t, s.client, file))
+			require.Len(t, s.hits(), 2)
+			for _, hit := range s.hits() {
+				assert.Contains(t, hit.body, `filename="notes.txt"`)
+				assert.Contains(t, hit.body, "the text")
+			}
 		}
-	}
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -16,35 +15,47 @@ import (
 // These clients have no error type: a failure is a result, and stays one.
 
 func TestOapiCodegen(t *testing.T) {
-	t.Parallel()
-	check[*retry.HTTPError](t, sdk{
-		ok: `{"name":"Rex"}`, failure: `{"name":"Rex"}`,
-		throttled: throttled("Retry-After", "0.3", ""), hint: 300 * time.Millisecond,
-		call: func(t *testing.T, url string) error {
-			client := must(NewPetsWrapper(must(petstore.NewClientWithResponses(url))))
-			resp, err := client.AddPetWithBodyWithResponse(t.Context(), "application/json", strings.NewReader(`{"name":"Rex"}`))
+	const rex = `{"name":"Rex"}`
+	pets := func(hc *http.Client) Pets {
+		return must(NewPetsWrapper(must(petstore.NewClientWithResponses("https://pets.invalid", petstore.WithHTTPClient(hc)))))
+	}
+	check[*retry.HTTPError](t, recipe{
+		host: "pets.invalid", ok: rex, failure: rex,
+		hinted: answer(429, "").with("Retry-After", "20"),
+		repeatable: func(t *testing.T, hc *http.Client) error {
+			resp, err := pets(hc).GetPetWithResponse(t.Context(), "Rex")
 			if err != nil {
 				return err
 			}
-			assert.JSONEq(t, `{"name":"Rex"}`, string(resp.Body))
+			assert.JSONEq(t, rex, string(resp.Body))
+			return retry.FromResponse(resp.HTTPResponse)
+		},
+		write: func(t *testing.T, hc *http.Client) error {
+			resp, err := pets(hc).AddPetWithBodyWithResponse(t.Context(), "application/json", strings.NewReader(rex))
+			if err != nil {
+				return err
+			}
 			return retry.FromResponse(resp.HTTPResponse)
 		},
 	})
 }
 
 func TestRoundTripper(t *testing.T) {
-	t.Parallel()
-	check[*retry.HTTPError](t, sdk{
-		ok: "reply", failure: "reply",
-		throttled: throttled("Retry-After", "0.3", ""), hint: 300 * time.Millisecond,
-		call: func(t *testing.T, url string) error {
-			resp, err := must(NewHTTPClient(http.DefaultTransport)).Post(url, "text/plain", strings.NewReader("text"))
+	send := func(method string) call {
+		return func(t *testing.T, hc *http.Client) error {
+			req := must(http.NewRequestWithContext(t.Context(), method, "https://api.invalid", strings.NewReader("text")))
+			resp, err := must(NewHTTPClient(hc.Transport)).Do(req)
 			if err != nil {
 				return err
 			}
 			defer resp.Body.Close()
 			assert.Equal(t, "reply", string(must(io.ReadAll(resp.Body))))
 			return retry.FromResponse(resp)
-		},
+		}
+	}
+	check[*retry.HTTPError](t, recipe{
+		host: "api.invalid", ok: "reply", failure: "reply",
+		hinted:     answer(429, "").with("Retry-After", "20"),
+		repeatable: send(http.MethodGet), write: send(http.MethodPost),
 	})
 }

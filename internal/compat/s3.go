@@ -9,7 +9,8 @@ import (
 
 // Objects is the part of *s3.Client that a program uses.
 //
-//retry:max=3 on=standard,429,5xx
+//retry:max=3 backoff=geometric(1s,2) cap=30s jitter=25%
+//retry:for=Get*,Head* idempotent on=standard,5xx
 type Objects interface {
 	s3.HeadObjectAPIClient
 	PutObject(ctx context.Context, in *s3.PutObjectInput, opts ...func(*s3.Options)) (*s3.PutObjectOutput, error)

@@ -30,52 +30,63 @@ var _ Objects = (*ObjectsWrapper)(nil)
 // below, and report what happens; a wrong one is an error.
 func NewObjectsWrapper(next Objects, opts ...wrap.Option) (*ObjectsWrapper, error) {
 	b := wrap.NewBuilder("compat.Objects", next, opts)
-	policy := &retry.Policy{
-		Max: 3,
-		On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
-	}
 	return wrap.Finish(b, &ObjectsWrapper{
 		next: next,
 		headObject: wrap.Define(b, wrap.Spec[*s3.HeadObjectOutput]{
-			Name:   "HeadObject",
-			Policy: policy,
+			Name: "HeadObject",
+			Policy: &retry.Policy{
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Idempotent: true,
+			},
 		}),
 		putObject: wrap.Define(b, wrap.Spec[*s3.PutObjectOutput]{
-			Name:   "PutObject",
-			Policy: policy,
+			Name: "PutObject",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
+			},
 		}),
 		getObject: wrap.Define(b, wrap.Spec[*s3.GetObjectOutput]{
 			Name: "GetObject",
 			Policy: &retry.Policy{
-				Max:     3,
-				On:      []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
-				Timeout: 30 * time.Second,
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Timeout:    30 * time.Second,
+				Idempotent: true,
 			},
 		}),
 	})
 }
 
-// HeadObject is retried up to 3 times on a connect error, a throttle, 429 or
-// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
-// 1s, 2s and 4s.
+// HeadObject is retried up to 3 times on a transport failure, a throttle, 502,
+// 503, 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s. Jitter cuts
+// each wait by up to 25%. Repeating it is harmless.
 func (w *ObjectsWrapper) HeadObject(ctx context.Context, headObjectInput *s3.HeadObjectInput, values ...func(*s3.Options)) (*s3.HeadObjectOutput, error) {
 	return w.headObject.Call(ctx, func(ctx context.Context) (*s3.HeadObjectOutput, error) {
 		return w.next.HeadObject(ctx, headObjectInput, values...)
 	})
 }
 
-// PutObject is retried up to 3 times on a connect error, a throttle, 429 or
-// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
-// 1s, 2s and 4s.
+// PutObject is retried up to 3 times on a connect error or a throttle, waiting
+// 1s, 2s and 4s. Jitter cuts each wait by up to 25%.
 func (w *ObjectsWrapper) PutObject(ctx context.Context, in *s3.PutObjectInput, opts ...func(*s3.Options)) (*s3.PutObjectOutput, error) {
 	return w.putObject.Streams(wrap.Stream("in", &in)).Call(ctx, func(ctx context.Context) (*s3.PutObjectOutput, error) {
 		return w.next.PutObject(ctx, in, opts...)
 	})
 }
 
-// GetObject is retried up to 3 times on a connect error, a throttle, 429 or
-// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
-// 1s, 2s and 4s. An attempt may take 30s.
+// GetObject is retried up to 3 times on a transport failure, a throttle, 502,
+// 503, 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s. Jitter cuts
+// each wait by up to 25%. An attempt may take 30s. Repeating it is harmless.
 func (w *ObjectsWrapper) GetObject(ctx context.Context, in *s3.GetObjectInput, opts ...func(*s3.Options)) (*s3.GetObjectOutput, error) {
 	return w.getObject.Call(ctx, func(ctx context.Context) (*s3.GetObjectOutput, error) {
 		return w.next.GetObject(ctx, in, opts...)

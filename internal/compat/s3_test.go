@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,47 +17,62 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// objects reaches url by path, as S3 does for an endpoint that is an IP address.
-func objects(url string) Objects {
+func objects(hc *http.Client) Objects {
 	return must(NewObjects(aws.Config{
-		Region:       "local",
-		BaseEndpoint: &url,
+		Region:     "eu-west-1",
+		HTTPClient: hc,
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 			return aws.Credentials{AccessKeyID: "id", SecretAccessKey: "secret"}, nil
 		}),
 	}))
 }
 
-func putObject(t *testing.T, url string, body io.Reader) error {
-	_, err := objects(url).PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("bucket"), Key: new("key"), Body: body})
+func getObject(t *testing.T, hc *http.Client) (*s3.GetObjectOutput, error) {
+	return objects(hc).GetObject(t.Context(), &s3.GetObjectInput{Bucket: new("bucket"), Key: new("key")})
+}
+
+func putObject(t *testing.T, hc *http.Client, body io.Reader) error {
+	_, err := objects(hc).PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("bucket"), Key: new("key"), Body: body})
 	return err
 }
 
+func awsError(code string) string { return "<Error><Code>" + code + "</Code></Error>" }
+
 func TestS3(t *testing.T) {
-	t.Parallel()
-	const slowDown = `<Error><Code>SlowDown</Code></Error>`
-	check[*awshttp.ResponseError](t, sdk{
-		failure:   `<Error><Code>Failed</Code></Error>`,
-		throttled: reply{http.StatusServiceUnavailable, map[string]string{"Retry-After": "1"}, slowDown},
-		hint:      time.Second,
-		call:      func(t *testing.T, url string) error { return putObject(t, url, strings.NewReader("text")) },
+	check[*awshttp.ResponseError](t, recipe{
+		host: "bucket.s3.eu-west-1.amazonaws.com", failure: awsError("Failed"),
+		hinted:    answer(503, awsError("SlowDown")).with("x-amz-retry-after", "20000"),
+		throttles: []reply{answer(503, awsError("SlowDown")), answer(400, awsError("ThrottlingException"))},
+		repeatable: func(t *testing.T, hc *http.Client) error {
+			out, err := getObject(t, hc)
+			if err != nil {
+				return err
+			}
+			return out.Body.Close()
+		},
+		write: func(t *testing.T, hc *http.Client) error { return putObject(t, hc, strings.NewReader("text")) },
 	})
 }
 
 func TestS3UploadsAreWhole(t *testing.T) {
-	for _, body := range []io.Reader{tempFile(t, "text"), bytes.NewReader([]byte("text"))} {
-		s := failOnce(t, "")
-		require.NoError(t, putObject(t, s.URL, body))
-		require.Len(t, s.hits(), 2)
-		assert.Equal(t, "text", s.hits()[1].body)
-		assert.Equal(t, "4", s.hits()[1].header.Get("Content-Length"))
-	}
+	synctest.Test(t, func(t *testing.T) {
+		for _, body := range []io.Reader{tempFile(t, "the text"), bytes.NewReader([]byte("the text"))} {
+			s := throttleOnce(t, "")
+			require.NoError(t, putObject(t, s.client, body))
+			require.Len(t, s.hits(), 2)
+			assert.Contains(t, s.hits()[1].body, "the text")
+			assert.Equal(t, s.hits()[0].body, s.hits()[1].body)
+		}
+	})
 }
 
-func TestS3DownloadOutlivesTheCall(t *testing.T) {
-	text := strings.Repeat("x", 1<<20)
-	out, err := objects(failOnce(t, text).URL).GetObject(t.Context(), &s3.GetObjectInput{Bucket: new("bucket"), Key: new("key")})
-	require.NoError(t, err)
-	defer out.Body.Close()
-	assert.Len(t, must(io.ReadAll(out.Body)), len(text))
+func TestS3DownloadOutlivesTheTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		text := strings.Repeat("x", 1<<20)
+		out, err := getObject(t, throttleOnce(t, text).client)
+		require.NoError(t, err)
+		defer out.Body.Close()
+		time.Sleep(time.Minute)
+		assert.Len(t, must(io.ReadAll(out.Body)), len(text))
+	})
 }

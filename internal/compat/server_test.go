@@ -1,63 +1,140 @@
 package compat
 
 import (
-	"errors"
+	"context"
 	"io"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/retrygen/retrygen/runtime/retry"
+	"github.com/stripe/stripe-go/v85"
 )
 
-// attempts is how many a wrapper in this package makes at most.
-const attempts = 4
+func TestMain(m *testing.M) {
+	// The recipes must find their base URLs with no help from a developer's environment.
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OPENAI_") || strings.HasPrefix(name, "ANTHROPIC_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	stripe.EnableTelemetry, stripe.DefaultLeveledLogger = false, &stripe.LeveledLogger{Level: stripe.LevelNull}
+	m.Run()
+}
+
+// A pipeListener joins clients to a server in memory. Nothing leaves the process
+// whatever host a client asks for, and the clock of testing/synctest can run.
+type pipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func listen() *pipeListener {
+	return &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+func (l *pipeListener) dial() (net.Conn, error) {
+	client, server := net.Pipe()
+	select {
+	case l.conns <- server:
+		return client, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Close() error {
+	l.once.Do(func() { close(l.closed) })
+	return nil
+}
+
+func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe"} }
 
 type reply struct {
 	status int
 	header map[string]string
 	body   string
+
+	hangUp bool // after the body, or with no reply at all if there is no status
+	refuse bool // the dial
 }
 
 type hit struct {
 	at     time.Time
+	host   string
 	header http.Header
 	body   string
 }
 
 // A server gives its replies in order, and repeats the last.
 type server struct {
-	*httptest.Server
-	mu   sync.Mutex
-	seen []hit
+	client *http.Client // reaches this server, whatever the URL
+
+	mu     sync.Mutex
+	script []reply
+	seen   []hit
 }
 
 func serve(t *testing.T, script ...reply) *server {
-	s := new(server)
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s, listener := &server{script: script}, listen()
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		if s.refuses() {
+			return nil, &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
+		}
+		return listener.dial()
+	}
+	// On a reused connection, net/http would resend a GET by itself.
+	s.client = &http.Client{Transport: &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true}}
+
+	httpServer := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		assert.NoError(t, err)
-		s.mu.Lock()
-		next := script[min(len(s.seen), len(script)-1)]
-		s.seen = append(s.seen, hit{time.Now(), r.Header, string(body)})
-		s.mu.Unlock()
-
-		w.Header().Set("Content-Type", "application/json")
-		for key, value := range next.header {
-			w.Header().Set(key, value)
-		}
-		w.WriteHeader(next.status)
-		_, _ = io.WriteString(w, next.body)
-	}))
-	t.Cleanup(s.Close)
+		s.record(hit{time.Now(), r.Host, r.Header, string(body)}).write(w)
+	})}
+	go httpServer.Serve(listener) //nolint:errcheck // the call fails if this does
+	t.Cleanup(func() {
+		assert.NoError(t, httpServer.Close())
+		time.Sleep(time.Second) // on the fake clock, while the server lingers over its connections
+	})
 	return s
+}
+
+func (s *server) refuses() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.script[0].refuse && s.pop().refuse
+}
+
+func (s *server) record(h hit) reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seen = append(s.seen, h)
+	return s.pop()
+}
+
+func (s *server) pop() reply {
+	next := s.script[0]
+	if len(s.script) > 1 {
+		s.script = s.script[1:]
+	}
+	return next
 }
 
 func (s *server) hits() []hit {
@@ -66,57 +143,33 @@ func (s *server) hits() []hit {
 	return s.seen
 }
 
-// An sdk is what the shared checks need to know of a client.
-type sdk struct {
-	ok, failure string // bodies
-	throttled   reply  // asks for hint
-	hint        time.Duration
-	call        func(t *testing.T, url string) error
-}
-
-func throttled(header, value, body string) reply {
-	return reply{http.StatusTooManyRequests, map[string]string{header: value}, body}
-}
-
-// check holds a client, whose own error type is E, to what every recipe promises.
-func check[E error](t *testing.T, c sdk) {
-	ok := reply{status: http.StatusOK, body: c.ok}
-	unavailable := reply{status: http.StatusServiceUnavailable, body: c.failure}
-	run := func(name string, test func(*testing.T, error, []hit), script ...reply) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := serve(t, script...)
-			err := c.call(t, s.URL)
-			test(t, err, s.hits())
-		})
-	}
-	run("waits for the hint", func(t *testing.T, err error, hits []hit) {
-		require.NoError(t, err)
-		require.Len(t, hits, 2)
-		assert.GreaterOrEqual(t, hits[1].at.Sub(hits[0].at), c.hint)
-	}, c.throttled, ok)
-	run("retries a 5xx", func(t *testing.T, err error, hits []hit) {
-		require.NoError(t, err)
-		require.Len(t, hits, 3)
-		assert.Equal(t, hits[0].body, hits[2].body)
-	}, unavailable, reply{status: http.StatusInternalServerError, body: c.failure}, ok)
-	run("does not retry a 400", func(t *testing.T, err error, hits []hit) {
-		assert.Len(t, hits, 1)
-		assert.ErrorAs(t, err, new(E))
-		assert.NotErrorAs(t, err, new(*retry.Error))
-	}, reply{status: http.StatusBadRequest, body: c.failure})
-	run("gives up with the SDK's error", func(t *testing.T, err error, hits []hit) {
-		assert.Len(t, hits, attempts, "the SDK's own retries are off")
-		assert.ErrorAs(t, err, new(E))
-		if _, isResult := errors.AsType[*retry.HTTPError](err); !isResult {
-			assert.ErrorIs(t, err, retry.ErrExhausted)
+func (r reply) write(w http.ResponseWriter) {
+	if r.status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		for key, value := range r.header {
+			w.Header().Set(key, value)
 		}
-	}, unavailable)
-	t.Run("retries a refused dial", func(t *testing.T) {
-		gone := serve(t, ok)
-		gone.Close()
-		assert.ErrorIs(t, c.call(t, gone.URL), retry.ErrExhausted)
-	})
+		w.WriteHeader(r.status)
+		_, _ = io.WriteString(w, r.body)
+	}
+	if r.hangUp {
+		if r.status != 0 {
+			_ = http.NewResponseController(w).Flush()
+		}
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func answer(status int, body string) reply { return reply{status: status, body: body} }
+
+func (r reply) with(key, value string) reply {
+	r.header = map[string]string{key: value}
+	return r
+}
+
+// throttleOnce serves one 429, then body.
+func throttleOnce(t *testing.T, body string) *server {
+	return serve(t, answer(http.StatusTooManyRequests, `{"error":{}}`), answer(http.StatusOK, body))
 }
 
 func must[T any](v T, err error) T {
@@ -132,9 +185,4 @@ func tempFile(t *testing.T, text string) *os.File {
 	f := must(os.Open(name))
 	t.Cleanup(func() { f.Close() })
 	return f
-}
-
-// failOnce serves one 502, then body.
-func failOnce(t *testing.T, body string) *server {
-	return serve(t, reply{status: http.StatusBadGateway, body: `{"error":{}}`}, reply{status: http.StatusOK, body: body})
 }

@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/anthropics/anthropic-sdk-go/v2"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -33,6 +34,7 @@ func throttledErrors() map[string]error {
 	exhausted.AddDetail(must(connect.NewErrorDetail(retryInfo(2 * time.Second))))
 	cloud, _ := apierror.FromError(grpcThrottled(2 * time.Second))
 	return map[string]error{
+		"anthropic": &anthropic.Error{StatusCode: resp.StatusCode, Response: resp},
 		"aws": &smithy.OperationError{Err: &awshttp.ResponseError{ResponseError: &smithyhttp.ResponseError{
 			Response: &smithyhttp.Response{Response: resp}, Err: &smithy.GenericAPIError{},
 		}}},
@@ -62,6 +64,7 @@ func TestShapes(t *testing.T) {
 		seen := read(t, errors.Join(err))
 		assert.Equal(t, http.StatusTooManyRequests, seen.Status, name)
 		assert.Equal(t, 2*time.Second, seen.RetryAfter, name)
+		assert.True(t, seen.Throttled, name)
 	}
 }
 
@@ -69,7 +72,7 @@ func TestEmptyErrorsSayNothing(t *testing.T) {
 	for _, err := range []error{
 		&smithyhttp.ResponseError{}, &smithyhttp.ResponseError{Response: &smithyhttp.Response{}},
 		&azcore.ResponseError{}, &github.ErrorResponse{}, &github.RateLimitError{}, &github.AbuseRateLimitError{},
-		&googleapi.Error{}, &kube.StatusError{}, &openai.Error{}, &stripe.Error{}, &connect.Error{},
+		&googleapi.Error{}, &kube.StatusError{}, &openai.Error{}, &anthropic.Error{}, &stripe.Error{}, &connect.Error{},
 	} {
 		seen := read(t, err)
 		assert.Equal(t, 1, seen.Number, "%T", err)

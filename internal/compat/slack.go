@@ -12,7 +12,8 @@ import (
 
 // Chat is the part of *slack.Client that a program uses.
 //
-//retry:max=3 on=standard,429,5xx
+//retry:max=3 backoff=geometric(1s,2) cap=30s jitter=25%
+//retry:for=Get* idempotent on=standard,5xx
 type Chat interface {
 	PostMessageContext(ctx context.Context, channel string, options ...slack.MsgOption) (string, string, error)
 

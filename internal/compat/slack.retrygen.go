@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -28,27 +29,34 @@ var _ Chat = (*ChatWrapper)(nil)
 // below, and report what happens; a wrong one is an error.
 func NewChatWrapper(next Chat, opts ...wrap.Option) (*ChatWrapper, error) {
 	b := wrap.NewBuilder("compat.Chat", next, opts)
-	policy := &retry.Policy{
-		Max: 3,
-		On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
-	}
 	return wrap.Finish(b, &ChatWrapper{
 		next: next,
 		postMessageContext: wrap.Define(b, wrap.Spec[chatPostMessageContextResult]{
-			Name:   "PostMessageContext",
-			Policy: policy,
+			Name: "PostMessageContext",
+			Policy: &retry.Policy{
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
+			},
 		}),
 		getUserInfoContext: wrap.Define(b, wrap.Spec[*slack.User]{
-			Name:         "GetUserInfoContext",
-			Policy:       policy,
+			Name: "GetUserInfoContext",
+			Policy: &retry.Policy{
+				Max:        3,
+				Backoff:    retry.Geometric(time.Second, 2),
+				Cap:        30 * time.Second,
+				Jitter:     0.25,
+				On:         []retry.Condition{retry.Standard, retry.StatusClass(5)},
+				Idempotent: true,
+			},
 			InspectError: slackFailure,
 		}),
 	})
 }
 
-// PostMessageContext is retried up to 3 times on a connect error, a throttle,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
-// at least 1s, 2s and 4s.
+// PostMessageContext is retried up to 3 times on a connect error or a throttle,
+// waiting 1s, 2s and 4s. Jitter cuts each wait by up to 25%.
 func (w *ChatWrapper) PostMessageContext(ctx context.Context, channel string, options ...slack.MsgOption) (string, string, error) {
 	res, err := w.postMessageContext.Call(ctx, func(ctx context.Context) (res chatPostMessageContextResult, err error) {
 		res.Value, res.Value2, err = w.next.PostMessageContext(ctx, channel, options...)
@@ -63,9 +71,9 @@ type chatPostMessageContextResult struct {
 	Value2 string
 }
 
-// GetUserInfoContext is retried up to 3 times on a connect error, a throttle,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
-// at least 1s, 2s and 4s.
+// GetUserInfoContext is retried up to 3 times on a transport failure, a
+// throttle, 502, 503, 504, a server's wait hint or 5xx, waiting 1s, 2s and 4s.
+// Jitter cuts each wait by up to 25%. Repeating it is harmless.
 func (w *ChatWrapper) GetUserInfoContext(ctx context.Context, user string, options ...slack.GetUserInfoOption) (*slack.User, error) {
 	return w.getUserInfoContext.Call(ctx, func(ctx context.Context) (*slack.User, error) {
 		return w.next.GetUserInfoContext(ctx, user, options...)

@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -32,22 +33,20 @@ func NewCustomersWrapper(next Customers, opts ...wrap.Option) (*CustomersWrapper
 		create: wrap.Define(b, wrap.Spec[*stripe.Customer]{
 			Name: "Create",
 			Policy: &retry.Policy{
-				Max: 3,
-				On: []retry.Condition{
-					retry.IO,
-					retry.Hinted,
-					retry.Status(429),
-					retry.StatusClass(5),
-				},
+				Max:            3,
+				Backoff:        retry.Geometric(time.Second, 2),
+				Cap:            30 * time.Second,
+				Jitter:         0.25,
+				On:             []retry.Condition{retry.Standard, retry.IO, retry.StatusClass(5)},
 				IdempotencyKey: true,
 			},
 		}),
 	})
 }
 
-// Create is retried up to 3 times on a transport failure, a server's wait hint,
-// 429 or 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting
-// at least 1s, 2s and 4s. A call's attempts share an idempotency key.
+// Create is retried up to 3 times on a connect error, a throttle, 502, a
+// server's wait hint, a transport failure or 5xx, waiting 1s, 2s and 4s. Jitter
+// cuts each wait by up to 25%. A call's attempts share an idempotency key.
 func (w *CustomersWrapper) Create(ctx context.Context, params *stripe.CustomerCreateParams) (*stripe.Customer, error) {
 	return w.create.Call(ctx, func(ctx context.Context) (*stripe.Customer, error) {
 		return w.next.Create(ctx, params)

@@ -1,41 +1,44 @@
 package compat
 
 import (
+	"net/http"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/stripe/stripe-go/v85"
 )
 
-func createCustomer(t *testing.T, url string) error {
-	client := must(NewCustomers("key", stripe.BackendConfig{
-		URL: &url, EnableTelemetry: new(false), LeveledLogger: &stripe.LeveledLogger{Level: stripe.LevelNull},
-	}))
+func createCustomer(t *testing.T, hc *http.Client) error {
 	params := &stripe.CustomerCreateParams{Name: new("Ada")}
 	params.Context = t.Context()
 	params.AddExtra("trace", "1")
-	_, err := client.Create(t.Context(), params)
+	_, err := must(NewCustomers("key", hc.Transport)).Create(t.Context(), params)
 	return err
 }
 
+const stripeFailure = `{"error":{"type":"api_error"}}`
+
 func TestStripe(t *testing.T) {
-	t.Parallel()
-	const failure = `{"error":{"type":"api_error"}}`
-	check[*stripe.Error](t, sdk{
-		ok: `{}`, failure: failure,
-		throttled: throttled("Retry-After", "1", failure), hint: time.Second,
-		call: createCustomer,
+	check[*stripe.Error](t, recipe{
+		host: "api.stripe.com", ok: `{}`, failure: stripeFailure,
+		hinted:     answer(429, stripeFailure).with("Retry-After", "20"),
+		final:      []reply{answer(500, stripeFailure).with("Stripe-Should-Retry", "false")},
+		repeatable: createCustomer,
 	})
 }
 
+// stripe-go's error for a page that is not its JSON holds no status, so only wrap.Transport sees the 502.
 func TestStripeAttemptsShareAKey(t *testing.T) {
-	s := failOnce(t, `{}`)
-	require.NoError(t, createCustomer(t, s.URL))
-	require.NoError(t, createCustomer(t, s.URL))
-	require.Len(t, s.hits(), 3)
-	key := func(i int) string { return s.hits()[i].header.Get("Idempotency-Key") }
-	assert.Equal(t, key(0), key(1))
-	assert.NotEqual(t, key(1), key(2))
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, answer(502, "<html>"), answer(409, stripeFailure).with("Stripe-Should-Retry", "true"), answer(200, `{}`))
+		require.NoError(t, createCustomer(t, s.client))
+		require.NoError(t, createCustomer(t, s.client))
+		require.Len(t, s.hits(), 4)
+		key := func(i int) string { return s.hits()[i].header.Get("Idempotency-Key") }
+		assert.Equal(t, key(0), key(1))
+		assert.Equal(t, key(0), key(2))
+		assert.NotEqual(t, key(0), key(3))
+	})
 }

@@ -4,7 +4,7 @@ import "net/http"
 
 // Transport retries beneath any client that takes an *http.Client.
 //
-//retry:max=3 on=standard,429,5xx
+//retry:max=3 backoff=geometric(1s,2) cap=30s jitter=25%
 type Transport interface {
 	http.RoundTripper
 }

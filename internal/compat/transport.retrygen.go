@@ -5,6 +5,7 @@ package compat
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
@@ -32,17 +33,19 @@ func NewTransportWrapper(next Transport, opts ...wrap.Option) (*TransportWrapper
 		roundTrip: wrap.Define(b, wrap.Spec[*http.Response]{
 			Name: "RoundTrip",
 			Policy: &retry.Policy{
-				Max: 3,
-				On:  []retry.Condition{retry.Standard, retry.Status(429), retry.StatusClass(5)},
+				Max:     3,
+				Backoff: retry.Geometric(time.Second, 2),
+				Cap:     30 * time.Second,
+				Jitter:  0.25,
 			},
 		}),
 	})
 }
 
-// RoundTrip is retried up to 3 times on a connect error, a throttle, 429 or
-// 5xx, waiting 0s, 5ms and 10ms. A throttle with no hint means waiting at least
-// 1s, 2s and 4s. A request that is safe to repeat, such as a GET, is also
-// retried on a transport failure, 502, 503 or 504.
+// RoundTrip is retried up to 3 times on a connect error or a throttle, waiting
+// 1s, 2s and 4s. Jitter cuts each wait by up to 25%. A request that is safe to
+// repeat, such as a GET, is also retried on a transport failure, 502, 503 or
+// 504.
 func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))

@@ -15,6 +15,17 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Pet"}
+  /pets/{name}:
+    get:
+      operationId: getPet
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The pet.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Pet"}
 components:
   schemas:
     Pet:
