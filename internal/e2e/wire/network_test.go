@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-const payload = `{"item":"tea"}`
+const payload = "one pot of tea"
 
 // A network is the servers that the calls of one protocol share. Every host
 // name leads to one of them, so nothing leaves the loopback interface.
