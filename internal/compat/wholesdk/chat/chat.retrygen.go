@@ -115,7 +115,7 @@ type ClientWrapper struct {
 // NewClientWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func NewClientWrapper(next *Client, opts ...wrap.Option) (*ClientWrapper, error) {
-	b := wrap.NewBuilder("chat.Client", next, opts)
+	b := wrap.NewBuilder("chat.Client", wrap.Struct(next), opts)
 	policy := &retry.Policy{
 		Max:       3,
 		Backoff:   retry.Geometric(200*time.Millisecond, 2),

@@ -14,67 +14,69 @@ import (
 
 //go:generate go tool retrygen
 
-// The services of a [godo.Client].
+// These are the services of a [godo.Client].
+//
+//nolint:revive // godo documents each
 type (
-	ADSService = godo.ADSService
-	AccountService = godo.AccountService
-	ActionsService = godo.ActionsService
-	AgentPlatformService = godo.AgentPlatformService
-	AppsService = godo.AppsService
-	BYOIPPrefixesService = godo.BYOIPPrefixesService
-	BalanceService = godo.BalanceService
-	BatchInferenceService = godo.BatchInferenceService
-	BillingHistoryService = godo.BillingHistoryService
-	CDNService = godo.CDNService
-	CertificatesService = godo.CertificatesService
-	DatabasesService = godo.DatabasesService
-	DedicatedInferenceService = godo.DedicatedInferenceService
-	DomainsService = godo.DomainsService
-	DropletActionsService = godo.DropletActionsService
-	DropletAutoscaleService = godo.DropletAutoscaleService
-	DropletsService = godo.DropletsService
-	FirewallsService = godo.FirewallsService
-	FloatingIPActionsService = godo.FloatingIPActionsService
-	FloatingIPsService = godo.FloatingIPsService
-	FunctionsService = godo.FunctionsService
+	ADSService                 = godo.ADSService
+	AccountService             = godo.AccountService
+	ActionsService             = godo.ActionsService
+	AgentPlatformService       = godo.AgentPlatformService
+	AppsService                = godo.AppsService
+	BYOIPPrefixesService       = godo.BYOIPPrefixesService
+	BalanceService             = godo.BalanceService
+	BatchInferenceService      = godo.BatchInferenceService
+	BillingHistoryService      = godo.BillingHistoryService
+	CDNService                 = godo.CDNService
+	CertificatesService        = godo.CertificatesService
+	DatabasesService           = godo.DatabasesService
+	DedicatedInferenceService  = godo.DedicatedInferenceService
+	DomainsService             = godo.DomainsService
+	DropletActionsService      = godo.DropletActionsService
+	DropletAutoscaleService    = godo.DropletAutoscaleService
+	DropletsService            = godo.DropletsService
+	FirewallsService           = godo.FirewallsService
+	FloatingIPActionsService   = godo.FloatingIPActionsService
+	FloatingIPsService         = godo.FloatingIPsService
+	FunctionsService           = godo.FunctionsService
 	HostedAgentTriggersService = godo.HostedAgentTriggersService
-	HostedAgentsService = godo.HostedAgentsService
-	ImageActionsService = godo.ImageActionsService
-	ImagesService = godo.ImagesService
-	InsightsService = godo.InsightsService
-	InvoicesService = godo.InvoicesService
-	KeysService = godo.KeysService
-	KubernetesService = godo.KubernetesService
-	LoadBalancersService = godo.LoadBalancersService
-	MicroVMsService = godo.MicroVMsService
-	MonitoringService = godo.MonitoringService
-	NfsActionsService = godo.NfsActionsService
-	NfsService = godo.NfsService
-	OneClickService = godo.OneClickService
-	PartnerAttachmentService = godo.PartnerAttachmentService
-	PrepaymentService = godo.PrepaymentService
-	ProjectsService = godo.ProjectsService
-	RegionsService = godo.RegionsService
-	RegistriesService = godo.RegistriesService
-	RegistryService = godo.RegistryService
-	ReservedIPActionsService = godo.ReservedIPActionsService
+	HostedAgentsService        = godo.HostedAgentsService
+	ImageActionsService        = godo.ImageActionsService
+	ImagesService              = godo.ImagesService
+	InsightsService            = godo.InsightsService
+	InvoicesService            = godo.InvoicesService
+	KeysService                = godo.KeysService
+	KubernetesService          = godo.KubernetesService
+	LoadBalancersService       = godo.LoadBalancersService
+	MicroVMsService            = godo.MicroVMsService
+	MonitoringService          = godo.MonitoringService
+	NfsActionsService          = godo.NfsActionsService
+	NfsService                 = godo.NfsService
+	OneClickService            = godo.OneClickService
+	PartnerAttachmentService   = godo.PartnerAttachmentService
+	PrepaymentService          = godo.PrepaymentService
+	ProjectsService            = godo.ProjectsService
+	RegionsService             = godo.RegionsService
+	RegistriesService          = godo.RegistriesService
+	RegistryService            = godo.RegistryService
+	ReservedIPActionsService   = godo.ReservedIPActionsService
 	ReservedIPV6ActionsService = godo.ReservedIPV6ActionsService
-	ReservedIPV6sService = godo.ReservedIPV6sService
-	ReservedIPsService = godo.ReservedIPsService
-	RoutesService = godo.RoutesService
-	SecretsService = godo.SecretsService
-	SecurityService = godo.SecurityService
-	SignalsService = godo.SignalsService
-	SizesService = godo.SizesService
-	SnapshotsService = godo.SnapshotsService
-	SpacesKeysService = godo.SpacesKeysService
-	StorageActionsService = godo.StorageActionsService
-	StorageService = godo.StorageService
-	TagsService = godo.TagsService
-	UptimeChecksService = godo.UptimeChecksService
-	VPCNATGatewaysService = godo.VPCNATGatewaysService
-	VPCsService = godo.VPCsService
-	VectorDBsService = godo.VectorDBsService
+	ReservedIPV6sService       = godo.ReservedIPV6sService
+	ReservedIPsService         = godo.ReservedIPsService
+	RoutesService              = godo.RoutesService
+	SecretsService             = godo.SecretsService
+	SecurityService            = godo.SecurityService
+	SignalsService             = godo.SignalsService
+	SizesService               = godo.SizesService
+	SnapshotsService           = godo.SnapshotsService
+	SpacesKeysService          = godo.SpacesKeysService
+	StorageActionsService      = godo.StorageActionsService
+	StorageService             = godo.StorageService
+	TagsService                = godo.TagsService
+	UptimeChecksService        = godo.UptimeChecksService
+	VPCNATGatewaysService      = godo.VPCNATGatewaysService
+	VPCsService                = godo.VPCsService
+	VectorDBsService           = godo.VectorDBsService
 )
 
 // Wrap puts a wrapper around each service of c. An option has to match in only one.

@@ -60,11 +60,11 @@ func TestReadsAreRetriedAndWritesAreNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, requests := failing(t)
 		err := last(client.Droplets.Get(t.Context(), 1))
-		assert.IsType(t, &godo.ErrorResponse{}, err)
+		assert.Equal(t, reflect.TypeFor[*godo.ErrorResponse](), reflect.TypeOf(err))
 		assert.EqualValues(t, 4, requests.Swap(0))
 
 		err = last(client.Droplets.Create(t.Context(), &godo.DropletCreateRequest{Name: "web"}))
-		assert.IsType(t, &godo.ErrorResponse{}, err)
+		assert.Equal(t, reflect.TypeFor[*godo.ErrorResponse](), reflect.TypeOf(err))
 		assert.EqualValues(t, 1, requests.Load())
 	})
 }
