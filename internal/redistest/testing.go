@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 )
@@ -22,6 +23,14 @@ func NewCluster(tb testing.TB) *Cluster {
 	cluster, err := StartCluster()
 	adopt(tb, cluster, err)
 	return cluster
+}
+
+// NewProxy is StartProxy for a test.
+func NewProxy(tb testing.TB, target string, roundTrip time.Duration) *Proxy {
+	tb.Helper()
+	proxy, err := StartProxy(target, roundTrip)
+	adopt(tb, proxy, err)
+	return proxy
 }
 
 // Addr gives a test that needs no faults the address of an empty server: a

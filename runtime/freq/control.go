@@ -1,58 +1,252 @@
 package freq
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"math"
+	"slices"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// A Rate is Limit permits in each Period.
+// A Rate is Limit permits in each Period. That of an Inflight rule has no Period.
 type Rate struct {
 	Limit  int
 	Period time.Duration
 }
 
+// Rules returns the limiter's rules, in the order in which it met them.
+func (l *Limiter) Rules() []Rule {
+	var rules []Rule
+	for _, a := range l.allowances() {
+		rules = append(rules, a.rule)
+	}
+	return rules
+}
+
+func (l *Limiter) named(name string) (*allowance, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := l.byName[name]; a != nil {
+		return a, nil
+	}
+	return nil, fmt.Errorf("freq: the limiter has no rule %q; it learns of one when a wrapper or gate is built", name)
+}
+
+// SetRate gives the named rule another rate, until the zero Rate takes that back. With
+// the values of a key, as for [Key], it concerns that key alone, and outranks a rate
+// for all keys. What has been used still counts.
+//
+// For a rule that Redis counts, the rate is stored there and reaches every process within a
+// second. If Redis is out of reach, the error matches [ErrOutage].
+func (l *Limiter) SetRate(ctx context.Context, name string, rate Rate, key ...string) error {
+	a, err := l.named(name)
+	if err != nil {
+		return err
+	}
+	if changed := a.rule; rate != (Rate{}) {
+		if changed.Limit, changed.Period = rate.Limit, rate.Period; a.rule.Inflight > 0 && rate.Period == 0 {
+			changed.Limit, changed.Inflight = 0, rate.Limit
+		}
+		if err := changed.Validate(); err != nil {
+			return fmt.Errorf("rule %q: %w", name, err)
+		}
+	}
+	to := step.Rate{Limit: int64(rate.Limit), Period: int64(rate.Period)}
+	if len(key) > 0 {
+		return a.changeKey(ctx, Key(key...).key, step.Update{Kind: step.SetRate, Rate: to})
+	}
+	return a.changeAll(ctx, func(s *step.Setting) { s.Rate = to })
+}
+
+// Reset lifts the counts, bans and pauses of the named rule: of one key, or with none of
+// all. Inflight permits stay held, and rates stay set. It reaches others as [Limiter.SetRate] does.
+func (l *Limiter) Reset(ctx context.Context, name string, key ...string) error {
+	a, err := l.named(name)
+	if err != nil {
+		return err
+	}
+	if len(key) > 0 {
+		return a.changeKey(ctx, Key(key...).key, step.Update{Kind: step.Reset})
+	}
+	return a.changeAll(ctx, func(s *step.Setting) { s.Reset = max(s.Reset+1, time.Now().UnixMicro()) })
+}
+
+func (a *allowance) changeKey(ctx context.Context, key string, u step.Update) error {
+	s, c := a.lockOrAdd(key)
+	defer a.unlock(&s, c)
+	switch {
+	case c == nil:
+		return fmt.Errorf("freq: %w", ErrTooManyKeys)
+	case a.shared:
+		return c.remote.await(ctx, u)
+	case u.Kind == step.SetRate:
+		c.detailed().rate = u.Rate
+		c.queue.wake()
+	default:
+		a.apply(c, a.limiter.now(), &u)
+	}
+	a.limiter.announce(a, key)
+	return nil
+}
+
+// await has the store apply u. The remote's lock is held before and after.
+func (r *remote) await(ctx context.Context, u step.Update) error {
+	q := r.push(step.Request{Update: u})
+	r.cell.asking++
+	err := (&call{ctx: ctx}).exchange(r, q)
+	r.cell.asking--
+	if err == nil && q.err != nil {
+		return fmt.Errorf("freq: rule %q: %w", r.rule.Name, q.err)
+	}
+	return err
+}
+
+func (a *allowance) changeAll(ctx context.Context, edit func(*step.Setting)) error {
+	if a.shared {
+		setting, err := a.limiter.setup.Store.Change(ctx, a.rule.Name, edit)
+		if err != nil {
+			return fmt.Errorf("freq: rule %q: %w: %w", a.rule.Name, ErrOutage, err)
+		}
+		a.adopt(setting)
+		return nil
+	}
+	a.changing.Lock()
+	defer a.changing.Unlock()
+	setting := a.inForce.Load().Setting
+	edit(&setting)
+	a.adopt(setting)
+	return nil
+}
+
+// adopt puts a setting in force for all keys. No lock of a key may be held.
+func (a *allowance) adopt(setting step.Setting) {
+	old := a.inForce.Load()
+	if setting == old.Setting || !a.inForce.CompareAndSwap(old, &ruleSetting{setting, cmp.Or(setting.Rate, a.rule.rate())}) {
+		return
+	}
+	if !a.shared { // A shared key learns of it from its next run.
+		a.cells.Each(func(c *cell) {
+			if setting.Reset != old.Reset {
+				a.apply(c, a.limiter.now(), &step.Update{Kind: step.Reset})
+			}
+			c.waiting().wake()
+		})
+	}
+	a.limiter.announce(a, "")
+}
+
+type watcher struct {
+	gate   *Gate
+	notify func(rule, key string)
+}
+
+// OnChange calls notify, on a goroutine of its own, when this process learns that
+// [Limiter.SetRate] or [Limiter.Reset] has changed one of the gate's rules. The key is as
+// [Charge.Key] gives it, or empty for all keys. The result ends the calls.
+func (g *Gate) OnChange(notify func(rule, key string)) (stop func()) {
+	l, w := g.limiter, &watcher{g, notify}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.watchers = append(l.watchers, w)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.watchers = slices.DeleteFunc(l.watchers, func(other *watcher) bool { return other == w })
+	}
+}
+
+func (l *Limiter) announce(a *allowance, key string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, w := range l.watchers {
+		if slices.ContainsFunc(w.gate.rules, func(r gateRule) bool { return r.allowance == a }) {
+			go w.notify(a.rule.Name, key)
+		}
+	}
+}
+
 // Usage is the state of one key of a rule, or of all its keys together.
 type Usage struct {
-	// Rate is the rate in force: the rule's, or one from SetRate or the server. For an
-	// Inflight rule its Period is 0. It is zero while an automatic quota knows none.
+	// Rate is the rate in force: the rule's, or one from SetRate or the server. It is
+	// zero while an automatic quota knows none.
 	Rate Rate
 	// Learned is the pace that a quota has learned from throttles, or zero.
 	Learned Rate
-	// Used is the permits in use.
+	// Used is the permits in use: those of the open window, those that are held, or
+	// spaced ones that are not yet paid off. Of many keys, it and the rates are the busiest's.
 	Used int
-	// Keys is how many keys were summed; 0 if the Usage is of one allowance.
+	// Keys is how many keys were summed up; 0 if the Usage is of one.
 	Keys int
 	// Waiters is how many calls wait in this process.
 	Waiters int
-	// Paused and Banned are how much longer a pause and a ban last.
+	// Paused and Banned are how much longer a pause and a ban last; of many, the longest.
 	Paused, Banned time.Duration
 	// Outage is set if Redis is out of reach, so that this is what the process knows.
 	Outage bool
 }
 
-// Rules returns the limiter's rules, in the order in which it met them.
-func (l *Limiter) Rules() []Rule {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var rules []Rule
-	for _, a := range l.all {
-		if l.byName[a.rule.Name] == a {
-			rules = append(rules, a.rule)
+// Usage returns the state of one key of the named rule, and charges nothing. With no key,
+// for a rule that has keys, it sums up those that this process knows, without asking Redis.
+func (l *Limiter) Usage(ctx context.Context, name string, key ...string) (Usage, error) {
+	a, err := l.named(name)
+	if err != nil {
+		return Usage{}, err
+	}
+	if len(key) == 0 {
+		if sum := a.sumUp(); sum.Keys > 0 {
+			return sum, nil
 		}
 	}
-	return rules
+	stored := Key(key...).key
+	s, c := a.lock(stored)
+	if a.shared {
+		if c = a.open(&s, stored); c != nil && c.remote.await(ctx, step.Update{Kind: step.Look}) != nil {
+			err = ctx.Err()
+		}
+	}
+	defer a.unlock(&s, c)
+	return a.report(c, l.now()), err
 }
 
-// SetRate gives one key of the named rule, or with none all keys, another rate.
-func (l *Limiter) SetRate(_ context.Context, _ string, _ Rate, _ ...string) error {
-	return errors.ErrUnsupported
+func (a *allowance) report(c *cell, now int64) Usage {
+	view := a.view(c, now)
+	u := Usage{
+		Rate: Rate{int(view.Rate.Limit), time.Duration(view.Rate.Period)}, Used: int(view.Used),
+		Paused: time.Duration(view.Paused), Banned: time.Duration(view.Banned),
+	}
+	if view.Learned > 0 {
+		// The period is the shortest usual one that gives the pace two digits.
+		for _, period := range []time.Duration{time.Second, time.Minute, time.Hour} {
+			if u.Learned = (Rate{max(int(math.Round(view.Learned*float64(period))), 1), period}); u.Learned.Limit >= 10 {
+				break
+			}
+		}
+	}
+	if q := c.waiting(); q != nil {
+		u.Waiters = len(q.places)
+	}
+	if c != nil && c.details != nil && c.remote != nil {
+		u.Outage = c.remote.fallback != nil
+		u.Banned = max(u.Banned, time.Duration(c.Banned-now))
+	}
+	return u
 }
 
-// Reset lifts counts, bans and pauses.
-func (l *Limiter) Reset(_ context.Context, _ string, _ ...string) error { return errors.ErrUnsupported }
-
-// Usage charges nothing.
-func (l *Limiter) Usage(_ context.Context, _ string, _ ...string) (Usage, error) {
-	return Usage{}, errors.ErrUnsupported
+func (a *allowance) sumUp() Usage {
+	sum, now := Usage{Keys: -1}, a.limiter.now() // The empty key comes first, and is not counted.
+	a.cells.Each(func(c *cell) {
+		if c.details != nil {
+			now = a.limiter.now()
+		}
+		u := a.report(c, now)
+		if sum.Keys++; sum.Keys <= 1 && sum.Used == 0 || u.Used > sum.Used {
+			sum.Rate, sum.Learned, sum.Used = u.Rate, u.Learned, u.Used
+		}
+		sum.Waiters += u.Waiters
+		sum.Paused, sum.Banned, sum.Outage = max(sum.Paused, u.Paused), max(sum.Banned, u.Banned), sum.Outage || u.Outage
+	})
+	return sum
 }

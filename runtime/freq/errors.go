@@ -20,6 +20,8 @@ var (
 	ErrTooManyWaiters = errors.New("too many calls are waiting (see freq.WithMaxWaiters)")
 	// ErrOutage refuses a call that its rule's [Outage] has no room for.
 	ErrOutage = errors.New("the shared store is out of reach")
+
+	errAborted = errors.New("the wait was called off")
 )
 
 // A LimitError is a rule's refusal. It matches [ErrLimited]. Bare, it means that

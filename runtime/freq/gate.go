@@ -3,6 +3,7 @@ package freq
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
@@ -18,13 +19,16 @@ type Gate struct {
 	rules     []gateRule
 	lockOrder []int      // the same in every gate, so that none can deadlock
 	lone      *allowance // the only rule, if it is counted in memory alone
-	asksStore bool
-	holds     bool // some rule needs Release
+
+	hasInflight, hasQuota bool
 }
 
+// A gateRule is an allowance, and the words of a rule that concern only its callers.
 type gateRule struct {
 	*allowance
-	wait, pushback time.Duration
+	maxWait, maxPause time.Duration
+	follow            Follow
+	hold              bool
 }
 
 // A Decision is the answer of the rule that refused a call. For a call that
@@ -46,48 +50,144 @@ type Decision struct {
 
 // Take charges a call to every rule or to none, waiting where a rule says so. A
 // refusal is a [*LimitError]. If a rule is Inflight, follow a nil error with
-// [Gate.Release].
+// [Gate.Release]. A quota learns nothing from such a call: see [Gate.Acquire].
 func (g *Gate) Take(ctx context.Context, charges ...Charge) (Decision, error) {
 	if ctx.Err() != nil {
 		return Decision{}, scope.Ended(ctx)
 	}
-	if a := g.lone; a != nil && len(charges) <= 1 {
-		if count, ok := a.takeIfFree(chargeAt(charges, 0)); ok {
+	if a := g.lone; a != nil && a.limit != nil && len(charges) <= 1 {
+		if count, _ := a.takeIfFree(chargeAt(charges, 0)); count > 0 {
 			return Decision{Count: int(count)}, nil
 		}
 	}
-	return g.take(ctx, charges, false)
+	return g.takeOn(ctx, Terms{}, charges)
 }
 
 // Try is [Gate.Take] for a caller that will come back later: it neither waits nor
 // starts or extends a ban.
 func (g *Gate) Try(ctx context.Context, charges ...Charge) (Decision, error) {
-	return g.take(ctx, charges, true)
+	return g.takeOn(ctx, Terms{NoWait: true}, charges)
 }
 
-// Check returns the error of charges that can never pass.
-func (g *Gate) Check(charges ...Charge) error {
-	if len(charges) > len(g.rules) {
-		return fmt.Errorf("freq: %d charges for %d rules", len(charges), len(g.rules))
+func (g *Gate) takeOn(ctx context.Context, terms Terms, charges []Charge) (Decision, error) {
+	var p Permit
+	err := g.decide(ctx, &terms, charges, &p)
+	if g.hasQuota {
+		p.finishQuotas(ctx, Reply{Failed: true}) // No reply will be reported.
 	}
-	for i, c := range charges {
-		r := g.rules[i]
-		if c.missing {
-			return fmt.Errorf("freq: rule %q cannot find its key or cost: %s is nil", r.rule.Name, c.key)
+	return p.Decision, err
+}
+
+// Acquire is [Gate.Take] for a caller that will say what became of the call.
+func (g *Gate) Acquire(ctx context.Context, terms Terms, charges ...Charge) (p Permit, err error) {
+	if ctx.Err() != nil {
+		return p, scope.Ended(ctx)
+	}
+	if a := g.lone; a != nil && len(charges) <= 1 {
+		var count int64
+		charge, first := chargeAt(charges, 0), &p.few[0]
+		if a.limit == nil {
+			count = a.takeQuotaIfFree(ctx, charge, first)
+		} else {
+			count, first.ticket.Mark = a.takeIfFree(charge)
+			first.ticket.Cost, first.ticket.Open = charge.Cost(), charge.Cost()
 		}
-		if cost := c.Cost(); cost < 0 || cost > r.arithmetic.Limit {
-			return fmt.Errorf("freq: %w: rule %q takes 0 to %d permits at once", ErrCost, r.rule.Name, r.arithmetic.Limit)
+		if count > 0 {
+			p.gate, p.Decision.Count, first.key = g, int(count), charge.key
+			return p, nil
+		}
+	}
+	err = g.decide(ctx, &terms, charges, &p)
+	return p, err
+}
+
+// takeIfFree is the short way through a gate of one limit. It changes nothing unless
+// the call passes, and then the count is positive.
+func (a *allowance) takeIfFree(charge Charge) (count, mark int64) {
+	if charge.missing || charge.extra < 0 || charge.extra >= maxPermits {
+		return 0, 0
+	}
+	s := a.cells.Slot(charge.key)
+	s.Lock()
+	now := a.limiter.now() // first, so that it overlaps the look-up
+	c := s.Get()
+	if c == nil {
+		c = a.open(&s, charge.key)
+	}
+	if c != nil && c.waiting() == nil {
+		if verdict := a.limit.Take(&c.State, a.rate(c), now, step.Ask{Cost: charge.Cost()}); verdict.Allowed() {
+			count, mark = verdict.Count, c.End
+		}
+	}
+	s.Unlock()
+	return count, mark
+}
+
+// takeQuotaIfFree is takeIfFree for a quota.
+func (a *allowance) takeQuotaIfFree(ctx context.Context, charge Charge, p *part) (count int64) {
+	if charge.missing || charge.extra < 0 {
+		return 0
+	}
+	ask := step.Ask{Cost: charge.Cost(), Priority: int8(priorityOf(ctx))}
+	s := a.cells.Slot(charge.key)
+	s.Lock()
+	if c := a.open(&s, charge.key); c != nil && c.queue == nil && ask.Cost <= a.capacity(c) {
+		var verdict step.Verdict
+		p.passed = a.limiter.now()
+		if verdict, p.ticket = c.counter.Take(a.rate(c), p.passed, ask); verdict.Allowed() {
+			count = max(verdict.Count, 1)
+		}
+	}
+	s.Unlock()
+	return count
+}
+
+// Check returns the error of charges that can never pass, at the rates that this
+// process knows of.
+func (g *Gate) Check(charges ...Charge) error {
+	if err := g.checkForm(charges); err != nil {
+		return err
+	}
+	for i, charge := range charges {
+		r := &g.rules[i]
+		s, c := r.lock(charge.key)
+		capacity := r.capacity(c)
+		s.Unlock()
+		if charge.Cost() > capacity {
+			return r.impossibleCost(charge.key)
 		}
 	}
 	return nil
 }
 
+// checkForm returns the error of charges that are wrong at any rate.
+func (g *Gate) checkForm(charges []Charge) error {
+	if len(charges) > len(g.rules) {
+		return fmt.Errorf("freq: %d charges for %d rules", len(charges), len(g.rules))
+	}
+	for i, c := range charges {
+		if c.missing {
+			return fmt.Errorf("freq: rule %q cannot find its key or cost: %s is nil", g.rules[i].rule.Name, c.key)
+		}
+		if cost := c.Cost(); cost < 0 || cost > maxPermits {
+			return g.rules[i].impossibleCost(c.key)
+		}
+	}
+	return nil
+}
+
+func (a *allowance) impossibleCost(key string) error {
+	s, c := a.lock(key)
+	defer s.Unlock()
+	return fmt.Errorf("freq: %w: rule %q takes 0 to %d permits at once", ErrCost, a.rule.Name, a.capacity(c))
+}
+
 // Release gives back the Inflight permits of a call that passed with these
 // charges.
 func (g *Gate) Release(charges ...Charge) {
-	for i := 0; g.holds && i < len(g.rules); i++ {
-		if r, c := g.rules[i], chargeAt(charges, i); r.rule.Inflight > 0 {
-			r.refund(c.key, c.Cost(), step.Held, nil)
+	for i := 0; g.hasInflight && i < len(g.rules); i++ {
+		if r, c := &g.rules[i], chargeAt(charges, i); r.rule.Inflight > 0 {
+			r.release(&part{key: c.key, ticket: step.Ticket{Cost: c.Cost()}})
 		}
 	}
 }
@@ -95,21 +195,56 @@ func (g *Gate) Release(charges ...Charge) {
 // Pause passes on a server's wait hint: each rule with Pushback refuses the
 // charge's key for that long, in every process that shares it.
 func (g *Gate) Pause(ctx context.Context, hint time.Duration, charges ...Charge) {
-	for i, r := range g.rules {
-		span, c := min(hint, r.pushback), chargeAt(charges, i)
-		if span <= 0 || c.missing {
-			continue
-		}
-		// The pause is kept here as well, where an outage cannot lose it.
-		pause := step.Verdict{Outcome: step.Paused, Wait: int64(span)}
-		r.adopt(c.key, pause)
-		if r.fallback != nil {
-			r.fallback.adopt(c.key, pause)
-		}
-		if r.shared {
-			_ = g.limiter.setup.Store.Pause(ctx, r.target(c.key), span) // the store reports its own failures
+	for i := range g.rules {
+		if c := chargeAt(charges, i); !c.missing {
+			g.rules[i].pause(ctx, c.key, hint)
 		}
 	}
+}
+
+func (r *gateRule) pause(ctx context.Context, key string, hint time.Duration) {
+	if span := min(hint, r.maxPause); span > 0 {
+		r.update(ctx, &part{key: key}, step.Update{Kind: step.Pause, Span: int64(span)}, true)
+	}
+}
+
+// Estimate returns how long a call would wait behind those that already do, and how
+// many more such calls the tightest quota has room for now, which is +Inf if none is
+// known. It charges nothing and does not ask Redis.
+func (g *Gate) Estimate(ctx context.Context, charges ...Charge) (wait time.Duration, left float64) {
+	left = math.Inf(1)
+	priority := priorityOf(ctx)
+	for i := range g.rules {
+		if c := chargeAt(charges, i); !c.missing && c.Cost() > 0 {
+			ruleWait, room := g.rules[i].estimate(c.key, c.Cost(), priority)
+			if wait = max(wait, time.Duration(ruleWait)); g.rules[i].rule.Quota {
+				left = min(left, room/float64(c.Cost()))
+			}
+		}
+	}
+	return wait, left
+}
+
+func (a *allowance) estimate(key string, cost int64, priority Priority) (wait int64, room float64) {
+	s, c := a.lock(key)
+	defer s.Unlock()
+	now, ask := a.limiter.now(), step.Ask{Cost: cost, Priority: int8(priority), Peek: true}
+	usage := a.view(c, now)
+	var verdict step.Verdict
+	switch q := c.waiting(); {
+	case q != nil && q.costFrom(priority) > 0:
+		return max(q.estimate(&usage, now, priority, cost).Wait, 1), max(usage.Room-float64(q.costFrom(priority)), 0)
+	case c == nil || c.details == nil && (a.shared || a.limit == nil):
+		return 0, usage.Room
+	case a.shared:
+		verdict, _ = c.remote.counter(now).Take(a.rate(c), now, ask)
+	default:
+		verdict, _ = a.take(c, now, ask)
+	}
+	if verdict.Allowed() {
+		return 0, usage.Room
+	}
+	return max(verdict.Wait, 1), usage.Room
 }
 
 func chargeAt(charges []Charge, i int) Charge {

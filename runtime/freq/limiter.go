@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,16 +17,25 @@ import (
 // A Limiter holds allowances by name. Goroutines and wrappers may share one. It
 // needs no closing.
 type Limiter struct {
-	setup step.Setup
-	epoch time.Time
+	setup   step.Setup
+	epoch   time.Time
+	process int64 // tells this limiter from the others that share its store
 
-	keys    atomic.Int64
-	waiters atomic.Int64
-	tickets atomic.Uint64
+	counted  budget // keys that are counted in memory
+	mirrored budget // keys that only Redis counts, remembered in case of an outage
+	waiters  atomic.Int64
+	arrivals atomic.Uint64
 
-	mu     sync.Mutex
-	byName map[string]*allowance
-	all    []*allowance // fallbacks too; only ever appended to
+	mu       sync.Mutex
+	byName   map[string]*allowance
+	all      []*allowance // only ever appended to
+	watchers []*watcher
+}
+
+// A budget bounds a number of keys.
+type budget struct {
+	used atomic.Int64
+	most int64
 }
 
 // An Option configures a [Limiter].
@@ -32,7 +43,8 @@ type Option func(*step.Setup)
 
 // WithMaxKeys sets how many keys may be live in memory; the default is one
 // million. Past it a new key is refused with [ErrTooManyKeys], as evicting a live
-// window or ban would let calls through.
+// window or ban would let calls through. Keys that only Redis counts are no part of
+// it: a tenth as many of them are remembered besides, for outages.
 func WithMaxKeys(n int) Option { return func(s *step.Setup) { s.MaxKeys = int64(n) } }
 
 // WithMaxWaiters sets how many calls may wait at once; the default is 100,000.
@@ -42,9 +54,13 @@ func WithMaxWaiters(n int) Option { return func(s *step.Setup) { s.MaxWaiters = 
 // New returns a Limiter that counts rules of every mode in memory. A wrong option
 // is an error from [Limiter.Gate], and so from a wrapper's constructor.
 func New(opts ...Option) *Limiter {
-	// An early epoch keeps the time positive under a test's fake clock too.
-	epoch := time.Now().Add(-10 * maxSpan)
-	l := &Limiter{setup: step.Setup{MaxKeys: 1_000_000, MaxWaiters: 100_000}, epoch: epoch, byName: map[string]*allowance{}}
+	l := &Limiter{
+		setup: step.Setup{MaxKeys: 1_000_000, MaxWaiters: 100_000},
+		// An early epoch keeps the time positive under a test's fake clock too.
+		epoch:   time.Now().Add(-10 * maxSpan),
+		process: 1 + rand.Int64N(1<<52),
+		byName:  map[string]*allowance{},
+	}
 	for _, opt := range opts {
 		if opt == nil {
 			l.setup.Err = errors.New("freq: an option is nil")
@@ -52,12 +68,15 @@ func New(opts ...Option) *Limiter {
 		}
 		opt(&l.setup)
 	}
+	l.counted.most, l.mirrored.most = l.setup.MaxKeys, l.setup.MaxKeys/10+1
 	return l
 }
 
 // now reads the monotonic clock. Callers hold the lock of the state they use it
 // on, so that stored time never goes back.
 func (l *Limiter) now() int64 { return int64(time.Since(l.epoch)) }
+
+func (l *Limiter) log() *slog.Logger { return cmp.Or(l.setup.Logger, slog.Default()) }
 
 // Gate returns a gate that a call passes only if every rule lets it.
 // Redis is asked in the rules' order, so list first those most likely to refuse.
@@ -84,13 +103,15 @@ func (l *Limiter) Gate(rules ...Rule) (*Gate, error) {
 
 	g := &Gate{limiter: l}
 	for i, rule := range rules {
-		if l.byName[rule.Name] == nil {
-			l.byName[rule.Name] = l.newAllowance(rule)
+		a := l.byName[rule.Name]
+		if a == nil {
+			a = newAllowance(l, rule)
+			l.byName[rule.Name], l.all = a, append(l.all, a)
 		}
-		g.rules = append(g.rules, gateRule{l.byName[rule.Name], rule.maxWait(), rule.maxPause()})
+		g.rules = append(g.rules, gateRule{a, rule.maxWait(), rule.maxPause(), rule.Follow, rule.Hold})
 		g.lockOrder = append(g.lockOrder, i)
-		g.holds = g.holds || rule.Inflight > 0
-		g.asksStore = g.asksStore || g.rules[i].shared
+		g.hasInflight = g.hasInflight || rule.Inflight > 0
+		g.hasQuota = g.hasQuota || rule.Quota
 	}
 	slices.SortFunc(g.lockOrder, func(i, j int) int { return cmp.Compare(g.rules[i].id, g.rules[j].id) })
 	if len(rules) == 1 && !g.rules[0].shared {
@@ -99,33 +120,13 @@ func (l *Limiter) Gate(rules ...Rule) (*Gate, error) {
 	return g, nil
 }
 
-// An allowance is the state behind one rule name.
-type allowance struct {
-	table
-	id         int
-	rule       Rule
-	arithmetic step.Rule
-	local      bool       // counted in the table; otherwise that holds only waiters and pauses
-	shared     bool       // counted in the store
-	fallback   *allowance // counts while the store cannot
-}
-
-func (l *Limiter) newAllowance(rule Rule) *allowance {
-	a := &allowance{id: len(l.all), rule: rule, arithmetic: rule.arithmetic()}
-	a.shared = l.setup.Store != nil && rule.Mode != Standalone
-	a.local = !a.shared || rule.Mode == Hybrid
-	a.limiter, a.sweepEvery = l, max(time.Second, rule.Period/4, rule.Ban/4)
-	l.all = append(l.all, a)
-	if local, ok := rule.fallback(); ok && a.shared {
-		a.fallback = l.newAllowance(local)
-	}
-	return a
-}
-
-// reclaim frees at least one idle key, if there is any.
-func (l *Limiter) reclaim() bool {
+func (l *Limiter) allowances() []*allowance {
 	l.mu.Lock()
-	all := l.all
-	l.mu.Unlock()
-	return slices.ContainsFunc(all, func(a *allowance) bool { return a.sweepSome() })
+	defer l.mu.Unlock()
+	return l.all
+}
+
+// reclaim frees at least one idle key that is counted in memory, if there is any.
+func (l *Limiter) reclaim() bool {
+	return slices.ContainsFunc(l.allowances(), func(a *allowance) bool { return a.local && a.cells.Reclaim() })
 }

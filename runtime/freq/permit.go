@@ -2,17 +2,18 @@ package freq
 
 import (
 	"context"
-	"math"
 	"net/http"
 	"time"
 
-	"github.com/retrygen/retrygen/runtime/internal/scope"
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
 // Terms say how one call is willing to wait. The zero Terms follow the rules.
 type Terms struct {
 	// NoWait makes the call neither wait nor start or extend a ban, as [Gate.Try].
 	NoWait bool
+	// Within, with NoWait, still waits for a permit that is at most this far off.
+	Within time.Duration
 	// Deadline, if not zero, bounds the wait as the context's deadline does.
 	Deadline time.Time
 	// Pause is the longest pause by a server that the call waits out, even under a
@@ -38,87 +39,133 @@ type Permit struct {
 	// Decision is set on a refusal too.
 	Decision Decision
 
-	gate     *Gate
-	few      [3]Charge
-	many     []Charge
-	released bool
+	gate   *Gate
+	few    [3]part
+	many   []part // instead of few, for more rules
+	quotas quotaReports
 }
 
-// Acquire is [Gate.Take] for a caller that will say what became of the call.
-func (g *Gate) Acquire(ctx context.Context, terms Terms, charges ...Charge) (p Permit, err error) {
-	if !terms.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, terms.Deadline)
-		defer cancel()
-	}
-	if terms.NoWait {
-		p.Decision, err = g.Try(ctx, charges...)
-	} else {
-		p.Decision, err = g.Take(ctx, charges...)
-	}
-	for waited := time.Duration(0); err != nil; {
-		refusal, _ := err.(*LimitError)
-		if refusal == nil || !refusal.Paused || refusal.Err != nil || waited+refusal.RetryAfter > terms.Pause {
-			return p, err
-		}
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= refusal.RetryAfter {
-			return p, err
-		}
-		if refusal.Err = scope.Sleep(ctx, refusal.RetryAfter); refusal.Err != nil {
-			return p, err
-		}
-		waited += refusal.RetryAfter
-		if p.Decision, err = g.Take(ctx, charges...); err == nil {
-			p.Decision.Wait += waited
-		}
-	}
-	if p.gate = g; copy(p.few[:], charges) < len(charges) {
-		p.many = append(p.many, charges...)
-	}
-	return p, nil
+// A part is what a call has taken from one rule.
+type part struct {
+	key       string
+	ticket    step.Ticket // its Cost is 0 if nothing is charged
+	passed    int64       // when, for a quota
+	localMark int64       // the Mark of a Hybrid rule's count in memory
+	from      source
 }
 
-func (p *Permit) charges() []Charge {
+// parts returns one part for each of the gate's rules.
+func (p *Permit) parts() []part {
+	if p.gate == nil {
+		return nil
+	}
 	if p.many != nil {
 		return p.many
 	}
-	return p.few[:]
+	return p.few[:len(p.gate.rules)]
 }
 
-// Finish says that the attempt has returned. It frees Inflight permits, except
-// those of a rule with Hold.
+// Finish says that the attempt has returned. It passes on the server's hint, teaches
+// quotas what the reply says, and frees Inflight permits, except those of a rule with Hold.
+// It waits for Redis only to share a pause.
 func (p *Permit) Finish(ctx context.Context, reply Reply) {
 	if p.gate == nil {
 		return
 	}
-	p.gate.Pause(ctx, reply.RetryAfter, p.charges()...)
-	for _, r := range p.gate.rules {
-		if r.rule.Hold {
-			return
+	if p.gate.hasQuota {
+		p.finishQuotas(ctx, reply)
+	}
+	if !p.gate.hasInflight && reply.RetryAfter <= 0 {
+		return
+	}
+	for i, parts := 0, p.parts(); i < len(parts); i++ {
+		r := &p.gate.rules[i]
+		if !r.rule.Quota {
+			r.pause(ctx, parts[i].key, reply.RetryAfter)
+		}
+		if r.rule.Inflight > 0 && !r.hold {
+			r.release(&parts[i])
 		}
 	}
-	p.Release()
 }
 
-// Cancel, instead of Finish, says that nothing was sent.
-func (p *Permit) Cancel(context.Context) { p.Release() }
-
-// Release frees every Inflight permit that is still held.
-func (p *Permit) Release() {
-	if p.gate != nil && !p.released {
-		p.released = true
-		p.gate.Release(p.charges()...)
+// Cancel, instead of Finish, says that nothing was sent. The permits of quotas and of
+// Inflight rules go back; those of a limit stay spent.
+func (p *Permit) Cancel(context.Context) {
+	for i, parts := 0, p.parts(); i < len(parts); i++ {
+		if r := &p.gate.rules[i]; r.rule.Quota || r.rule.Inflight > 0 {
+			r.release(&parts[i])
+		}
 	}
 }
 
-// Settle gives the true cost of the call under the named rule.
-func (p *Permit) Settle(_ context.Context, _ string, _ int64) {}
+// Release frees every Inflight permit that is still held. It may be called again.
+func (p *Permit) Release() {
+	for i, parts := 0, p.parts(); i < len(parts) && p.gate.hasInflight; i++ {
+		if r := &p.gate.rules[i]; r.rule.Inflight > 0 {
+			r.release(&parts[i])
+		}
+	}
+}
 
-// Report passes on what the reply's body says about the named quota. Call it before Finish.
-func (p *Permit) Report(_ context.Context, _ string, _ Report) {}
+// Settle gives the true cost of the call under the named limit or quota. The difference
+// from what it stands charged is given back, or owed. A cost below 1 changes nothing.
+// Settle may come before or after Finish, and much later.
+func (p *Permit) Settle(ctx context.Context, rule string, cost int64) {
+	if r, part := p.find(rule); r != nil && cost > 0 && cost != part.ticket.Cost {
+		cost = min(cost, maxPermits)
+		r.update(ctx, part, step.Update{Kind: step.Settle, Cost: cost, Span: int64(max(r.rule.Period, r.maxPause))}, false)
+		part.ticket.Cost = cost
+	}
+}
 
-// Estimate returns how long a call would wait, and how many more such calls the
-// tightest quota has room for. It charges nothing and does not ask Redis.
-func (g *Gate) Estimate(_ context.Context, _ ...Charge) (wait time.Duration, left float64) {
-	return 0, math.Inf(1)
+// Refund gives back all that the call stands charged under the named limit, as its cost
+// was an estimate and the server did no work. A quota needs no telling.
+func (p *Permit) Refund(_ context.Context, rule string) {
+	if r, part := p.find(rule); r != nil && !r.rule.Quota {
+		r.release(part)
+	}
+}
+
+// find returns nils unless the permit has such a rule, with a rate.
+func (p *Permit) find(rule string) (*gateRule, *part) {
+	for i, parts := 0, p.parts(); i < len(parts); i++ {
+		if r := &p.gate.rules[i]; r.rule.Name == rule && r.rule.Inflight == 0 {
+			return r, &parts[i]
+		}
+	}
+	return nil, nil
+}
+
+// release gives back what a part stands charged.
+func (a *allowance) release(p *part) {
+	if p.ticket.Cost > 0 {
+		a.update(context.Background(), p, step.Update{Kind: step.Cancel}, false)
+		p.ticket.Cost, p.ticket.Open = 0, 0
+	}
+}
+
+// update applies u, with the part's ticket, to the part's key. With wait, it returns when
+// the store has answered or ctx has ended, and u goes ahead in either case.
+func (a *allowance) update(ctx context.Context, p *part, u step.Update, wait bool) {
+	s, c := a.lockOrAdd(p.key)
+	if c == nil {
+		s.Unlock()
+		return
+	}
+	now := a.limiter.now()
+	if u.Ticket = p.ticket; a.shared {
+		q := c.remote.submit(u, p.from, now)
+		if u.Ticket.Mark = p.localMark; a.local {
+			a.apply(c, now, &u)
+		}
+		if wait && q != nil {
+			c.asking++
+			_ = (&call{ctx: ctx}).exchange(c.remote, q) // The store reports its own failures.
+			c.asking--
+		}
+	} else if a.apply(c, now, &u); a.rule.Inflight > 0 && a.budget.used.Load() >= a.budget.most {
+		s.Sweep() // Reclaim may not look here again at once.
+	}
+	a.unlock(&s, c)
 }

@@ -47,22 +47,13 @@ func randomRule(r *rand.Rand, name string) freq.Rule {
 }
 
 // Random calls, which wait, give up and pause, go through random sets of rules.
-// Each is counted at the instant it is let through. Every third seed has a store,
-// whose latency may shift that instant from the decision's.
+// Each is counted at the instant it is let through.
 func TestNoSpanHoldsMoreThanTheWorstCase(t *testing.T) {
 	for seed := range uint64(210) {
 		synctest.Test(t, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			l := freq.New()
 			rules := []freq.Rule{randomRule(r, "a"), randomRule(r, "b"), randomRule(r, "c")}
-			var latency time.Duration
-			if seed%3 == 0 {
-				_, l = distant()
-				latency = 20 * ms
-				for i := range rules {
-					rules[i].Mode = freq.Mode(r.IntN(3))
-				}
-			}
 			var mu sync.Mutex
 			var wg sync.WaitGroup
 			passes := map[string][]time.Time{}
@@ -88,7 +79,7 @@ func TestNoSpanHoldsMoreThanTheWorstCase(t *testing.T) {
 					defer cancel()
 					began := time.Now()
 					_, err := g.Take(ctx)
-					assert.LessOrEqual(t, time.Since(began)-20*ms-2*latency, longest, "seed %d", seed)
+					assert.LessOrEqual(t, time.Since(began)-20*ms, longest, "seed %d", seed)
 					mu.Lock()
 					defer mu.Unlock()
 					for i := 0; err == nil && i < len(chosen); i++ {
@@ -100,7 +91,7 @@ func TestNoSpanHoldsMoreThanTheWorstCase(t *testing.T) {
 
 			for _, rule := range rules {
 				require.NotEmpty(t, passes[rule.Name], "seed %d", seed)
-				require.LessOrEqual(t, busiestSpan(passes[rule.Name], rule.Period-latency), worstCase(rule), "seed %d: %+v", seed, rule)
+				require.LessOrEqual(t, busiestSpan(passes[rule.Name], rule.Period), worstCase(rule), "seed %d: %+v", seed, rule)
 			}
 		})
 	}

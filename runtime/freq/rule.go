@@ -1,11 +1,11 @@
 package freq
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/retrygen/retrygen/runtime/freq/internal/limit"
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
@@ -113,41 +113,33 @@ func (r *Rule) Capacity() int {
 }
 
 // AllowsSame reports whether r and other may share a name. They may differ in
-// Wait and Pushback, which concern the caller.
+// Wait, Pushback, Follow and Hold, which concern the caller.
 func (r *Rule) AllowsSame(other *Rule) bool {
 	return r.allowance() == other.allowance() && fmt.Sprint(r.Reset) == fmt.Sprint(other.Reset)
 }
 
 func (r *Rule) allowance() Rule {
 	a := *r
-	a.Name, a.Wait, a.Pushback, a.Reset, a.Follow = "", 0, 0, nil, Follow{}
+	a.Name, a.Wait, a.Pushback, a.Reset, a.Follow, a.Hold = "", 0, 0, nil, Follow{}, false
 	if !r.Quota {
 		a.Burst = max(r.Burst, 1)
 	}
 	return a
 }
 
-func (r *Rule) arithmetic() step.Rule {
-	s := step.Rule{Limit: int64(r.Capacity()), Period: int64(r.Period), Ban: int64(r.Ban), Extend: r.Extend}
-	if r.Quota {
-		s.Limit, s.Period = cmp.Or(int64(r.Limit), maxPermits), cmp.Or(s.Period, 1)
-	} else if r.Smooth {
-		s.Interval = step.CeilDiv(int64(r.Period), int64(r.Limit))
-	}
-	return s
+func (r *Rule) rate() step.Rate {
+	return step.Rate{Limit: int64(max(r.Limit, r.Inflight)), Period: int64(r.Period)}
 }
 
-// fallback returns the rule that stands in for Redis, if there is one.
-func (r *Rule) fallback() (local Rule, ok bool) {
-	local = *r
-	local.Mode, local.Outage = Standalone, Outage{}
-	o := r.Outage
-	if o.kind == outageLocal && float64(o.limit)/float64(o.period) <= float64(r.Limit)/float64(r.Period) {
-		local.Limit, local.Period, local.Burst = o.limit, o.period, min(r.Burst, o.limit)
-		return local, true
+func (r *Rule) limitAlgorithm() *limit.Rule {
+	algorithm := &limit.Rule{Ban: int64(r.Ban), Extend: r.Extend, Inflight: r.Inflight > 0, Tally: r.Outage.kind == outageShare}
+	if r.Smooth {
+		algorithm.Burst = int64(max(r.Burst, 1))
 	}
-	// A hybrid call has passed the whole rule here before it asks Redis.
-	return local, r.Mode == Cluster && (o.kind == outageWhole || o.kind == outageShare || o.kind == outageLocal)
+	if r.Reset != nil {
+		algorithm.NextReset = r.Reset.Next
+	}
+	return algorithm
 }
 
 // maxWait is how long a call may wait, with the defaults of a quota applied.

@@ -1,165 +1,164 @@
 package freq
 
 import (
-	"context"
 	"math"
 	"time"
 
-	"github.com/retrygen/retrygen/runtime/internal/scope"
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// grace is how long past its limit a waiter stays while the line ahead is being
-// let through. Its permit came in time; only the timers were late.
+// grace is how long past its patience a waiter stays while those ahead are being let
+// through. Its permit came in time; only the timers were late.
 const grace = 20 * time.Millisecond
 
-// await takes over when claims were refused: it waits if their rules allow that.
-func (g *Gate) await(ctx context.Context, claims []claim) (Decision, error) {
-	if c := hopeless(ctx, claims, 0); c != nil {
-		return c.refusal()
+// A waiter is a call that waits.
+type waiter struct {
+	rank  rank
+	woken chan struct{}
+
+	waitsFor int           // the index of a need
+	since    time.Duration // how long the call had waited when it came to that one
+	changes  int           // of waitsFor
+}
+
+// wait takes over when needs were refused, and waits if their rules allow that. It
+// returns nil once the call has passed, and otherwise the need that stopped it.
+func (c *call) wait(needs []need) (refused *need) {
+	if n := c.outOfTime(needs); n != nil {
+		return n
 	}
-	l := g.limiter
+	l := c.gate.limiter
 	defer l.waiters.Add(-1)
 	if l.waiters.Add(1) > l.setup.MaxWaiters {
-		c := &claims[longestRefused(claims)]
-		c.err = ErrTooManyWaiters
-		return c.refusal()
+		n := &needs[longestRefused(needs)]
+		n.err = ErrTooManyWaiters
+		return n
 	}
 
-	w := &waiter{ticket: l.tickets.Add(1), woken: make(chan struct{}, 1), waitsFor: longestRefused(claims)}
-	defer leave(claims)
-	for i := range claims {
-		claims[i].patient = true
+	c.rank.arrival = l.arrivals.Add(1)
+	c.waiter = &waiter{rank: c.rank, woken: make(chan struct{}, 1), waitsFor: longestRefused(needs)}
+	defer leave(needs)
+	for i := range needs {
+		needs[i].mayBan = false
 	}
-	began := time.Now()
-	for waited := time.Duration(0); ; {
-		c, span := w.choose(claims, waited)
-		if c.sleep(ctx, w, span); c.err != nil {
-			return c.refusal()
+	began := time.Now().Add(-c.waited)
+	for {
+		n, span := c.choose(needs)
+		if n.err != nil {
+			return n
 		}
-		waited = time.Since(began)
-		if g.takeAll(ctx, claims, w) {
-			for i := range claims {
-				claims[i].leave(claims[i].room())
-			}
-			return passed(claims, waited), nil
+		due := c.waited + span
+		n.err = c.block(c.waiter.woken, span)
+		if c.waited = time.Since(began); n.err != nil {
+			return n
 		}
-		waited = time.Since(began)
-		if c := hopeless(ctx, claims, waited); c != nil {
-			return c.refusal()
+		if c.late = 0; span < maxSpan {
+			c.late = max(c.waited-due, 0)
+		}
+		passed := c.try(needs)
+		if c.waited = time.Since(began); passed {
+			return nil
+		}
+		if n := c.outOfTime(needs); n != nil {
+			return n
 		}
 	}
 }
 
-// hopeless returns nil if every refused claim can still pass in time, and
-// otherwise the one with the longest wait of those that cannot.
-func hopeless(ctx context.Context, claims []claim, waited time.Duration) (worst *claim) {
-	deadline, hasDeadline := ctx.Deadline()
-	for i := range claims {
-		c := &claims[i]
-		if c.Allowed() {
+// outOfTime returns nil if every refused need can still pass in time, and otherwise
+// the one with the longest wait of those that cannot.
+func (c *call) outOfTime(needs []need) (worst *need) {
+	deadline := c.deadline()
+	for i := range needs {
+		n := &needs[i]
+		if n.verdict.Allowed() {
 			continue
 		}
-		wait, left := time.Duration(c.Wait), c.timeLeft(waited)
-		if c.err == nil && left > 0 && wait <= left {
-			if !hasDeadline || wait < time.Until(deadline) {
+		if n.verdict.Outcome == step.TooLarge {
+			return n
+		}
+		wait := time.Duration(n.verdict.Wait)
+		if n.verdict.Outcome == step.Paused && c.waited+wait <= c.terms.Pause {
+			n.patience = max(n.patience, c.waited+wait+grace)
+		}
+		if left := c.timeLeft(n); n.err == nil && left > 0 && wait <= left {
+			if deadline.IsZero() || wait < time.Until(deadline) {
 				continue
 			}
-			c.err = scope.Ended(ctx)
+			n.err = c.ended()
 		}
-		if worst == nil || c.Wait > worst.Wait {
-			worst = c
+		if worst == nil || n.verdict.Wait > worst.verdict.Wait {
+			worst = n
 		}
 	}
 	return worst
 }
 
-func (c *claim) timeLeft(waited time.Duration) time.Duration {
-	left := c.wait - waited
-	if left <= 0 && c.moving && c.place != nil {
-		left += grace
+func (c *call) timeLeft(n *need) time.Duration {
+	left := n.patience - c.waited
+	if left <= 0 && n.draining && n.place != nil {
+		left += grace + time.Duration(n.roundTrip.Load())
 	}
 	return left
 }
 
-// choose returns the claim to wait for, and for how long at most.
+// choose joins the queue of the need to wait for, and returns for how long at most.
 //
-// A waiter that kept its places in its other lines would hold up callers that could
-// pass, and one that gave them up might never find all its rules free at once. So
-// it keeps a place for as long as that rule takes to earn its permits, and twice as
-// long each time that it has to change lines.
-func (w *waiter) choose(claims []claim, waited time.Duration) (chosen *claim, span time.Duration) {
-	i := longestRefused(claims)
-	if i != w.waitsFor {
-		w.waitsFor, w.since = i, waited
+// A waiter that kept its places in its other queues would hold up calls that could
+// pass, and one that gave them up might never find all its rules free at once. So it
+// keeps a place only while it is first where it waits, for about as long as that place
+// took to earn, and twice as long each time that it has to change queues.
+func (c *call) choose(needs []need) (chosen *need, span time.Duration) {
+	w := c.waiter
+	if i := longestRefused(needs); i != w.waitsFor {
+		former := &needs[w.waitsFor]
+		former.keepFor = former.earning()
+		w.waitsFor, w.since = i, c.waited
 		w.changes++
 	}
-	chosen = &claims[i]
-	span = chosen.timeLeft(waited)
-	for j := range claims {
-		if c := &claims[j]; j != i && c.place != nil {
-			keep := min(c.earnedIn()*math.Exp2(float64(w.changes-1)), float64(maxSpan))
-			if left := time.Duration(keep) - (waited - w.since); left > 0 && left >= time.Duration(chosen.Wait) {
+	chosen = &needs[w.waitsFor]
+	first, wait := chosen.join(w, false), time.Duration(chosen.verdict.Wait)
+	if span = c.timeLeft(chosen); first && chosen.from != fromQueue && wait > 0 {
+		span = wait
+	}
+	for i := range needs {
+		if n := &needs[i]; n != chosen && n.keepFor > 0 {
+			keep := min(float64(n.keepFor)*math.Exp2(float64(w.changes-1)), float64(maxSpan))
+			if left := time.Duration(keep) - (c.waited - w.since); first && left > 0 && left >= wait {
+				n.join(w, true)
 				span = min(span, left)
 			} else {
-				c.leave(0)
+				n.leave()
 			}
 		}
 	}
 	return chosen, span
 }
 
-// earnedIn is how many nanoseconds the claim's rule takes to earn its permits.
-func (c *claim) earnedIn() float64 {
-	if c.rule.Inflight > 0 {
-		return float64(time.Millisecond) // it cannot know
+// earning is how long n's rule takes to earn its permits. Where no rate says, it goes by
+// how long n has been first.
+func (n *need) earning() time.Duration {
+	earning := float64(time.Millisecond)
+	if rate := n.inForce.Load().rate; rate.Period > 0 {
+		earning = max(earning, float64(n.cost)*float64(rate.Period)/float64(rate.Limit))
+	} else if n.place != nil && n.place.firstSince > 0 {
+		earning = max(earning, float64(n.limiter.now()-n.place.firstSince)/4)
 	}
-	return float64(c.cost) * float64(c.rule.Period) / float64(c.rule.Limit)
+	return time.Duration(min(earning, float64(maxSpan)))
 }
 
-// sleep stands in line until the claim is worth another try, or sets its error.
-func (c *claim) sleep(ctx context.Context, w *waiter, span time.Duration) {
-	first, ok := c.join(w)
-	if !ok {
-		c.answer = c.noRoom()
-		return
-	}
-	if first && c.from != fromLine && c.Wait > 0 {
-		span = time.Duration(c.Wait)
-	}
-	var due <-chan time.Time
-	if span < maxSpan || first && c.Wait > 0 {
-		timer := time.NewTimer(span)
-		defer timer.Stop()
-		due = timer.C
-	}
-	select {
-	case <-w.woken:
-	case <-due:
-	case <-ctx.Done():
-	}
-	c.err = scope.Ended(ctx)
-}
-
-// room is how many permits Redis had left after allowing the claim.
-func (c *claim) room() int64 {
-	if c.from != fromStore {
-		return 0
-	}
-	return c.arithmetic.Limit - c.Count
-}
-
-func longestRefused(claims []claim) int {
+func longestRefused(needs []need) int {
 	longest := -1
-	for i := range claims {
-		if c := &claims[i]; !c.Allowed() && (longest < 0 || c.Wait > claims[longest].Wait) {
+	for i := range needs {
+		if v := needs[i].verdict; !v.Allowed() && (longest < 0 || v.Wait > needs[longest].verdict.Wait) {
 			longest = i
 		}
 	}
 	return longest
 }
 
-func leave(claims []claim) {
-	for i := range claims {
-		claims[i].leave(0)
+func leave(needs []need) {
+	for i := range needs {
+		needs[i].leave()
 	}
 }

@@ -70,8 +70,9 @@ func testFault(t *testing.T, f fault) {
 
 	require.NoError(t, f.begin(server))
 	require.ErrorIs(t, mustRefuse(t, refusing, secret(0)).Err, freq.ErrOutage)
-	require.Equal(t, 5, flood(gateFor("local", freq.Outage{}), 4, 5, secret))
+	require.Equal(t, 5, flood(gateFor("local", freq.Whole()), 4, 5, secret))
 	require.Equal(t, 2, flood(gateFor("share", freq.Local(2, time.Hour)), 4, 5, secret))
+	require.Equal(t, 1, flood(gateFor("tenth", freq.Outage{}), 4, 5, secret))
 	require.Equal(t, 20, flood(gateFor("pass", freq.Pass()), 4, 5, secret))
 
 	// A second probe starts only if the first, which a PING might have passed, failed.

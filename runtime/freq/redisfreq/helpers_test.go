@@ -2,6 +2,8 @@ package redisfreq
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
+	"github.com/retrygen/retrygen/internal/redistest"
 	"github.com/retrygen/retrygen/runtime/freq"
 )
 
@@ -112,38 +115,68 @@ func (h tripHook) see(cmds []redis.Cmder) {
 	}
 }
 
-// clockPrelude gives the script the time that follows its last argument, and
-// makes expiries count from that time.
-const clockPrelude = `
-local keep, seconds, micros = string.match(ARGV[#ARGV], '(%d+) (%d+) (%d+)')
-ARGV[#ARGV] = keep
-local real = redis.call
-local redis = {call = function(name, ...)
-  local args = {...}
-  if name == 'TIME' then
-    return {seconds, micros}
-  elseif args[3] == 'PX' then
-    args[3], args[4] = 'PXAT', string.format('%d', seconds * 1000 + math.floor(micros / 1000) + args[4])
-  end
-  return real(name, unpack(args))
-end}
-`
-
-// setClock makes Redis run the script by now, which must be later than the real
-// time or keys would expire as they are written.
+// setClock makes Redis run scripts by now, which must be later than the real time.
 func setClock[C redis.UniversalClient](rdb C, now func() time.Time) C {
-	rdb.AddHook(tripHook(func(runs []redis.Cmder) {
-		for _, run := range runs {
-			args, at := run.Args(), now()
-			args[0], args[1] = "eval", clockPrelude+script
-			args[len(args)-1] = fmt.Sprint(args[len(args)-1], at.Unix(), at.Nanosecond()/1000)
-		}
-	}))
+	rdb.AddHook(redistest.FakeClock{Now: now})
 	return rdb
 }
 
-// bubbleClock follows a bubble's time, from the start of 2100.
-func bubbleClock() time.Time { return time.Now().UTC().AddDate(100, 0, 0) }
+var bubbleClock = redistest.BubbleTime
+
+// A link is one process's way to Redis, inside a bubble.
+type link struct {
+	down      atomic.Bool
+	roundTrip time.Duration
+	trips     atomic.Int64
+}
+
+// A fleet is processes that share a real server, inside a bubble.
+type fleet struct {
+	t      *testing.T
+	addr   string
+	prefix string
+	log    logbook
+}
+
+// inFleet runs a test in a bubble. Tests that share a server have prefixes of their own.
+func inFleet(t *testing.T, addr string, test func(*testing.T, *fleet)) {
+	t.Helper()
+	bubble(t, func(t *testing.T) { test(t, &fleet{t: t, addr: addr, prefix: rand.Text()}) })
+}
+
+// join adds a process whose round trips take that long, give or take a tenth.
+func (f *fleet) join(roundTrip time.Duration, opts ...Option) (*freq.Limiter, *link) {
+	l, rdb := &link{roundTrip: roundTrip}, connect(f.t, f.addr)
+	rdb.AddHook(tripHook(func([]redis.Cmder) { l.trips.Add(1) }))
+	rdb.AddHook(redistest.FakeClock{Travel: func() error {
+		if l.down.Load() {
+			return errors.New("down")
+		}
+		time.Sleep(l.roundTrip/2 + l.roundTrip*time.Duration(l.trips.Load()*7%11-5)/100)
+		return nil
+	}})
+	return New(rdb, append([]Option{WithPrefix(f.prefix), f.log.option()}, opts...)...), l
+}
+
+// gate adds a process with one gate.
+func (f *fleet) gate(roundTrip time.Duration, rules ...freq.Rule) (*freq.Gate, *link) {
+	limiter, l := f.join(roundTrip)
+	return newGate(f.t, limiter, rules...), l
+}
+
+// trace makes n calls, and marks those that pass.
+func trace(t *testing.T, gate *freq.Gate, n int) (marks string) {
+	for range n {
+		if _, err := gate.Take(t.Context()); err == nil {
+			marks += "Y"
+		} else {
+			marks += "."
+		}
+	}
+	return marks
+}
+
+const ms = time.Millisecond
 
 // A logbook keeps what a limiter reports.
 type logbook struct {

@@ -9,17 +9,14 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
+// A prefix or a rule's name longer than maxName bytes is cut to keptOfName and followed by
+// its digest.
 const (
-	// formatVersion covers the names of keys and what they hold.
-	formatVersion = "v1"
-
-	// A prefix or a rule's name longer than maxName bytes is cut to keptOfName
-	// and followed by its digest.
 	maxName    = 128
 	keptOfName = 48
 )
 
-// A keyspace is the start of every key of one limiter, "prefix:v1:".
+// A keyspace is the start of every key of one limiter, "prefix:".
 //
 // Only the prefix may hold colons, so a key reads one way from its end. No part
 // may hold braces, which would choose the key's slot.
@@ -27,23 +24,30 @@ type keyspace string
 
 func newKeyspace(prefix string) keyspace {
 	escaped := string(appendName(nil, prefix))
-	return keyspace(strings.ReplaceAll(escaped, "%3A", ":") + ":" + formatVersion + ":")
+	return keyspace(strings.ReplaceAll(escaped, "%3A", ":") + ":")
 }
 
-// state names the key that holds a target's state.
-func (k keyspace) state(target step.Target) string {
-	key := append(make([]byte, 0, 256), k...)
-	key = append(appendName(key, target.Name), ':')
-	return string(appendEscaped(key, target.Key))
+// names returns the names of the key that holds a state, and of its side key.
+func (k keyspace) names(a *step.Address) [2]string {
+	key := append(append(make([]byte, 0, 256), k...), a.Script.Format...)
+	key = append(appendName(append(key, ':'), a.Rule), ':')
+	if a.Script.Hashed && a.Key != "" {
+		digest := sha256.Sum256([]byte(a.Key))
+		key = hex.AppendEncode(key, digest[:16])
+	} else {
+		key = appendEscaped(key, a.Key)
+	}
+	return [2]string{string(key), k.beside(string(key), "")}
 }
 
-// record names the key that holds a lane's last reply. It lies in the slot of the
-// key beside, if that is not empty.
-func (k keyspace) record(lane, beside string) string {
-	return string(k) + "{" + beside + "}" + lane
+// beside names a key in the slot of another, if that is not empty.
+func (k keyspace) beside(other, suffix string) string {
+	return string(k) + "v1:{" + other + "}" + suffix
 }
 
-var keyInText = regexp.MustCompile(":" + formatVersion + `:[^\s'"]*`)
+func (k keyspace) settings() string { return string(k) + "v1:$settings" }
+
+var keyInText = regexp.MustCompile(`:[a-z]1:[^\s'"]*`)
 
 // redact cuts the keys in a server's message, which hold callers' values, to their prefix.
 func redact(message string) string { return keyInText.ReplaceAllLiteralString(message, ":...") }

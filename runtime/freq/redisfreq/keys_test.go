@@ -1,6 +1,7 @@
 package redisfreq
 
 import (
+	"maps"
 	"regexp"
 	"strings"
 	"testing"
@@ -23,10 +24,11 @@ func FuzzKeyEncoding(f *testing.F) {
 	f.Add("{p}", "{r}", "{k}", "", "\x00 '\"", "\r\n")
 	f.Add(long+"1", long+"1", long, long+"2", long+"1", long)
 	f.Add(long, long, "k", long, string(appendName(nil, long+"1")), "k")
+	script := &step.Script{Format: "v1"}
 	plain := regexp.MustCompile(`^[\w./@%#:-]+$`)
 	f.Fuzz(func(t *testing.T, prefix1, name1, key1, prefix2, name2, key2 string) {
-		first := newKeyspace(prefix1).state(step.Target{Name: name1, Key: key1})
-		second := newKeyspace(prefix2).state(step.Target{Name: name2, Key: key2})
+		first := newKeyspace(prefix1).names(&step.Address{Script: script, Rule: name1, Key: key1})[0]
+		second := newKeyspace(prefix2).names(&step.Address{Script: script, Rule: name2, Key: key2})[0]
 		require.Equal(t, prefix1 == prefix2 && name1 == name2 && key1 == key2, first == second)
 		require.Regexp(t, plain, first)
 		require.LessOrEqual(t, len(first), 3*(2*maxName+len(key1))+len(":v1::"))
@@ -36,7 +38,7 @@ func FuzzKeyEncoding(f *testing.F) {
 }
 
 // formatV1 is what version 1 stores. Fleets run old and new code side by side, so
-// a change here needs a new formatVersion.
+// a change here needs a new step.Script.Format.
 var formatV1 = map[string]string{
 	"retrygen:v1:window:":                                 "4102444801000000 2 0 0",
 	"retrygen:v1:window:ada@example.com":                  "4102444801000000 2 4102444860000000 0",
@@ -77,10 +79,8 @@ func TestStoredFormatVersion1(t *testing.T) {
 		for _, key := range rdb.Keys(t.Context(), "*").Val() {
 			stored[key] = rdb.Get(t.Context(), key).Val()
 		}
-		records := rdb.Keys(t.Context(), "retrygen:v1:{}*").Val()
-		require.Len(t, records, 1)
-		require.Equal(t, "7 6 4102444800 0,", stored[records[0]])
-		delete(stored, records[0])
+		require.Equal(t, "[2000,4102444800000000]", stored["retrygen:v1:{retrygen:v1:window:}"])
+		maps.DeleteFunc(stored, func(key, _ string) bool { return strings.HasPrefix(key, "retrygen:v1:{") })
 		require.Equal(t, formatV1, stored)
 	})
 

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/retrygen/retrygen/internal/redistest"
-	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
 const (
@@ -49,10 +48,10 @@ func eachSilentClient(t *testing.T, test func(*testing.T, redis.UniversalClient)
 	}
 }
 
-func TestNoCallOutlastsTheOutageLimit(t *testing.T) {
+func TestNoCallOutlastsTheFirstConnection(t *testing.T) {
 	eachSilentClient(t, func(t *testing.T, rdb redis.UniversalClient) {
 		var log logbook
-		gate := newGate(t, New(rdb, log.option()), hourly(1000))
+		gate := newGate(t, New(rdb, log.option()), hourly(10_000))
 		var wg sync.WaitGroup
 		for i := range 3 * maxBatch {
 			wg.Go(func() {
@@ -60,9 +59,9 @@ func TestNoCallOutlastsTheOutageLimit(t *testing.T) {
 				decision, err := gate.Take(t.Context())
 				assert.NoError(t, err)
 				assert.True(t, decision.Outage)
-				assert.LessOrEqual(t, time.Since(start), 250*time.Millisecond)
+				assert.LessOrEqual(t, time.Since(start), 2*time.Second)
 				if i == 0 {
-					assert.Equal(t, 250*time.Millisecond, time.Since(start))
+					assert.Equal(t, 2*time.Second, time.Since(start))
 				}
 			})
 			time.Sleep(300 * time.Microsecond)
@@ -76,7 +75,7 @@ func TestNoCallOutlastsTheOutageLimit(t *testing.T) {
 func TestShortDeadlinesHoldAndStillRevealAnOutage(t *testing.T) {
 	eachSilentClient(t, func(t *testing.T, rdb redis.UniversalClient) {
 		var log logbook
-		gate := newGate(t, New(rdb, log.option()), hourly(1000))
+		gate := newGate(t, New(rdb, log.option()), hourly(10_000))
 		start := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
@@ -85,7 +84,7 @@ func TestShortDeadlinesHoldAndStillRevealAnOutage(t *testing.T) {
 		require.Equal(t, 50*time.Millisecond, time.Since(start))
 		require.Empty(t, log.String())
 
-		time.Sleep(201 * time.Millisecond)
+		time.Sleep(2 * time.Second)
 		require.Equal(t, 1, log.count(outageBegan))
 	})
 }
@@ -95,12 +94,9 @@ func TestDuringAnOutageNoCallWaitsAndProbesArePaced(t *testing.T) {
 		var log logbook
 		var trips atomic.Int64
 		rdb.AddHook(tripHook(func([]redis.Cmder) { trips.Add(1) }))
-		gate := newGate(t, New(rdb, log.option()), hourly(1000))
+		gate := newGate(t, New(rdb, log.option()), hourly(10_000))
 		mustPass(t, gate)
 		trips.Store(0)
-
-		time.Sleep(time.Minute)
-		require.Zero(t, trips.Load(), "only calls set off probes")
 
 		start := time.Now()
 		for range 500 {
@@ -108,24 +104,19 @@ func TestDuringAnOutageNoCallWaitsAndProbesArePaced(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		require.Equal(t, 5*time.Second, time.Since(start))
-		require.EqualValues(t, 5, trips.Load())
+		require.LessOrEqual(t, trips.Load(), int64(3))
+		time.Sleep(time.Minute)
+		trips.Store(0)
+		time.Sleep(time.Minute)
+		require.Zero(t, trips.Load(), "only calls set off probes")
 		require.Equal(t, 1, log.count("\n"))
-	})
-}
-
-func TestStoreErrorIsNotTheCallersDeadline(t *testing.T) {
-	eachSilentClient(t, func(t *testing.T, rdb redis.UniversalClient) {
-		s := newStore(rdb, newConfig([]Option{new(logbook).option()}))
-		_, err := s.Take(t.Context(), step.Target{Rule: &step.Rule{Limit: 1, Period: 1}}, 1, false)
-		require.ErrorContains(t, err, "no answer in time")
-		require.NotErrorIs(t, err, context.DeadlineExceeded)
 	})
 }
 
 func TestStrangeReplyIsAnOutage(t *testing.T) {
 	t.Parallel()
 	addr := redistest.Addr(t)
-	for _, reply := range []string{"", "OK", "2 0 0 0,", "1 0 0 0", "1 0 0 0,,", "1 0 0 0 0,"} {
+	for _, reply := range []string{"", "OK", "2 0 0 0,", "1 0 0 0", "1 0 0 0,0:0:", "1 0 0 0 0,0:", "1 0 0 0,9:", "?"} {
 		var log logbook
 		rdb := connect(t, addr)
 		rdb.AddHook(tripHook(func(runs []redis.Cmder) {

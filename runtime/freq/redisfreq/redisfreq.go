@@ -4,9 +4,9 @@
 // Each decision is atomic, is made on the server's clock, and is charged once
 // even if the client has to send it again. Concurrent calls share round trips.
 //
-// An error from Redis, or no answer within the outage limit, begins an outage.
-// It is logged once. From then on no call waits for Redis: calls follow their
-// rule's [freq.Outage] and set off at most one probe a second, until one succeeds.
+// An error from a server, or no answer within the outage limit, begins an outage for
+// the keys that it holds. That is logged once. Calls then follow their rule's
+// [freq.Outage] at once, and set off probes until one succeeds.
 package redisfreq
 
 import (
@@ -36,8 +36,9 @@ type config struct {
 // Limiters share allowances only if they have the same prefix.
 func WithPrefix(prefix string) Option { return func(c *config) { c.prefix = prefix } }
 
-// WithOutageLimit sets how long a call waits for Redis before that counts as an
-// outage; the default is 250 ms.
+// WithOutageLimit sets how long Redis may take to answer what it has been sent before
+// that counts as an outage; the default is 250 ms. The first connection may take eight
+// times as long.
 func WithOutageLimit(limit time.Duration) Option { return func(c *config) { c.outageLimit = limit } }
 
 // WithLogger sets where trouble with Redis is reported; the default, and the
@@ -56,7 +57,10 @@ func WithLimiterOptions(opts ...freq.Option) Option {
 // [freq.Limiter.Gate], and so from a wrapper's constructor.
 func New(rdb redis.UniversalClient, opts ...Option) *freq.Limiter {
 	c := newConfig(opts)
-	return freq.New(append(c.limiter, func(s *step.Setup) { s.Store, s.Err = openStore(rdb, c) })...)
+	return freq.New(append(c.limiter, func(s *step.Setup) {
+		s.Store, s.Err = openStore(rdb, c)
+		s.Logger = c.logger
+	})...)
 }
 
 func openStore(rdb redis.UniversalClient, c config) (step.Store, error) {
@@ -72,6 +76,10 @@ func openStore(rdb redis.UniversalClient, c config) (step.Store, error) {
 func newConfig(opts []Option) config {
 	c := config{prefix: "retrygen", outageLimit: 250 * time.Millisecond}
 	for _, opt := range opts {
+		if opt == nil {
+			c.limiter = append(c.limiter, nil) // The limiter reports it.
+			continue
+		}
 		opt(&c)
 	}
 	return c

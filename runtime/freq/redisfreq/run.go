@@ -1,9 +1,12 @@
 package redisfreq
 
 import (
+	"crypto/rand"
+	_ "embed"
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,186 +14,149 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// unit is the script's unit of time.
-const unit = time.Microsecond
+//go:embed batch.lua
+var batchLua string
 
-// A kind of operation is sent as its number.
-type kind int64
-
-const (
-	take kind = iota
-	takePatiently
-	refund
-	pause
-	withdrawn // its caller left before it was sent
-)
-
-// An op is one step on one key.
-type op struct {
-	kind    kind
-	amount  int64 // a cost, or the span of a pause
-	receipt int64 // of a refund
+// A program is an algorithm's script with batch.lua.
+type program struct {
+	text   string
+	digest any // boxed once
 }
 
-func (o *op) takes() bool { return o.kind == take || o.kind == takePatiently }
+var programs sync.Map // of *step.Script to *program
 
-// A call is an op and, once its batch is done, the answer.
-type call struct {
-	op
-	target  step.Target
-	verdict step.Verdict
-	err     error
-}
-
-// A group is the calls of one batch for one key, in order of arrival.
-type group struct {
-	key    string
-	target step.Target
-	calls  []*call
-}
-
-func groupByKey(keys keyspace, calls []call) []group {
-	var groups []group
-	index := make(map[step.Target]int, len(calls))
-	for i := range calls {
-		c := &calls[i]
-		if c.kind == withdrawn {
-			continue
-		}
-		at, seen := index[c.target]
-		if !seen {
-			at, index[c.target] = len(groups), len(groups)
-			groups = append(groups, group{key: keys.state(c.target), target: c.target})
-		}
-		groups[at].calls = append(groups[at].calls, c)
+func programOf(script *step.Script) *program {
+	p, ok := programs.Load(script)
+	if !ok {
+		text := script.Lua + batchLua
+		p, _ = programs.LoadOrStore(script, &program{text, redis.NewScript(text).Hash()})
 	}
-	return groups
+	return p.(*program)
 }
 
-// appendOps writes the script's argument for g. Equal takes in a row are sent
-// once, with their number as the detail.
-func (g group) appendOps(arg []byte) []byte {
-	rule, extend := g.target.Rule.In(unit), int64(0)
-	if rule.Extend {
-		extend = 1
-	}
-	arg = appendNumbers(append(arg, '['), rule.Limit, rule.Period, rule.Interval, rule.Ban, extend)
-	for calls := g.calls; len(calls) > 0; {
-		o, n := calls[0].op, 1
-		detail := o.receipt
-		if o.takes() {
-			for n < len(calls) && calls[n].op == o {
+// A lane sends one batch at a time, and numbers them. Redis keeps the reply to
+// a lane's last run, and so can tell a resend from a new run.
+type lane struct {
+	id     string
+	number int64
+	buffer []byte
+
+	// Where and when the last answered run left its record.
+	record     string
+	recordedAt time.Time
+}
+
+func newLane() *lane { return &lane{id: rand.Text()} }
+
+// recorded notes that a run has left its record, and reports whether the one before
+// should still have been there.
+func (l *lane) recorded(record string) (expected bool) {
+	now := time.Now()
+	expected = l.record == record && now.Sub(l.recordedAt) < recordMargin
+	l.record, l.recordedAt = record, now
+	return expected
+}
+
+// A run is one execution of a script; batch.lua describes its arguments and reply.
+type run struct {
+	script  *step.Script
+	keys    []step.Key
+	sharded bool
+	record  string
+	version string
+	args    []any // of the command
+	number  int   // the index of the run's number in args
+
+	reply string
+	err   error
+}
+
+// split makes a run of the keys of each script, or on a sharded server of each key.
+func (s *store) split(l *lane, keys []step.Key) (runs []run) {
+	sharded := s.sharded.Load()
+	for rest := keys; len(rest) > 0; {
+		script, n := rest[0].Address().Script, 1
+		for i := 1; !sharded && i < len(rest); i++ {
+			if rest[i].Address().Script == script {
+				rest[n], rest[i] = rest[i], rest[n]
 				n++
 			}
-			detail = int64(n)
 		}
-		arg, calls = appendNumbers(arg, int64(o.kind), o.amount, detail), calls[n:]
+		runs, rest = append(runs, run{script: script, keys: rest[:n], sharded: sharded}), rest[n:]
 	}
-	arg[len(arg)-1] = ']'
-	return arg
+	l.number++
+	for i := range runs {
+		s.encode(l, &runs[i])
+	}
+	return runs
 }
 
-func appendNumbers(arg []byte, numbers ...int64) []byte {
-	for _, n := range numbers {
-		arg = append(strconv.AppendInt(arg, n, 10), ',')
-	}
-	return arg
-}
-
-// answer gives g's calls the verdicts of the steps that the script took from s.
-func (g group) answer(s step.State, now int64) {
-	rule := g.target.Rule.In(unit)
-	for _, c := range g.calls {
-		switch c.kind {
-		case take, takePatiently:
-			s, c.verdict = step.Take(&rule, s, now, c.amount, c.kind == takePatiently)
-			c.verdict.Wait *= int64(unit)
-		case refund:
-			s = step.Refund(&rule, s, c.amount, c.receipt)
-		case pause:
-			s = step.Pause(&rule, s, now, c.amount)
+func (s *store) encode(l *lane, r *run) {
+	// A proxy that shards routes a script by its first key. With the same one in every
+	// batch, all of them reach the server that has the counts.
+	known, first, beside := s.settings.known.Load(), s.settings.name, ""
+	if r.version = known.version; r.sharded {
+		if beside = r.keys[0].Address().Names[0]; beside != first {
+			first, r.version = beside, "*"
 		}
 	}
-}
-
-// fail gives the groups' calls an error, and leaves the groups without calls.
-func fail(groups []group, err error) {
-	for i := range groups {
-		for _, c := range groups[i].calls {
-			c.err = err
-		}
-		groups[i].calls = nil
+	r.record = s.keys.beside(beside, l.id+r.script.Format)
+	r.args = append(make([]any, 2, 3*len(r.keys)+8), 2+2*len(r.keys), first, r.record)
+	for _, key := range r.keys {
+		names := &key.Address().Names
+		r.args = append(r.args, names[0], names[1])
 	}
-}
-
-// A run is one execution of the script; step.lua describes its arguments and reply.
-type run struct {
-	groups []group
-	beside string // a key that says where the run goes; empty on a single server
-}
-
-// command returns r's arguments. The first two are left for EVALSHA and the digest.
-func (r run) command(record string, number int64, keep time.Duration) []any {
-	args := append(make([]any, 2, 2*len(r.groups)+6), 1+len(r.groups), record)
-	for _, g := range r.groups {
-		args = append(args, g.key)
-	}
-	args = append(args, number)
-	ops := make([]byte, 0, 128)
-	for _, g := range r.groups {
+	r.number = len(r.args)
+	r.args = append(r.args, l.number, s.keepRecord, r.version)
+	for _, key := range r.keys {
 		// Most keys of a run ask the same, and can share one string.
-		ops = g.appendOps(ops[:0])
-		if last := args[len(args)-1]; last == any(string(ops)) {
-			args = append(args, last)
+		l.buffer = key.Encode(l.buffer[:0], known.of(key.Address().Rule))
+		if last := r.args[len(r.args)-1]; last == any(string(l.buffer)) {
+			r.args = append(r.args, last)
 		} else {
-			args = append(args, string(ops))
+			r.args = append(r.args, string(l.buffer))
 		}
 	}
-	return append(args, keep.Milliseconds())
 }
 
 var errBadReply = errors.New("the script's reply is not understood")
 
-// settle answers r's calls from the reply. It returns the number of the run
-// that Redis had on record, or 0.
-func (r run) settle(cmd *redis.StringCmd, number int64, foreign func(rule string) error) (previous int64, err error) {
-	reply, err := cmd.Result()
-	if err != nil {
-		return 0, err
-	}
-	text, states, _ := strings.Cut(reply, ",")
-	head, ok := parseNumbers(text)
-	if !ok || head[0] != number || strings.Count(reply, ",") != len(r.groups) {
-		return 0, errBadReply
-	}
-	now := head[2]*int64(time.Second/unit) + head[3]
-	for i, g := range r.groups {
-		text, states, _ = strings.Cut(states, ",")
-		if s, ok := parseState(text); ok {
-			g.answer(s, now)
-		} else {
-			fail(r.groups[i:i+1], foreign(g.target.Name))
-		}
-	}
-	return head[1], nil
+// A result is a run's reply, taken apart.
+type result struct {
+	previous   int64 // the number of the run that Redis had on record, or 0
+	serverTime int64
+	texts      []string // for each key
 }
 
-func parseState(text string) (step.State, bool) {
-	if text == "" {
-		return step.State{}, true
-	}
-	n, ok := parseNumbers(text)
-	return step.State{End: n[0], Count: n[1], Banned: n[2], Paused: n[3]}, ok
-}
+// foreign stands for the reply of a key that holds something else.
+const foreign = "\x00!"
 
-func parseNumbers(text string) (numbers [4]int64, ok bool) {
+func (r *run) parse(number int64) (result, error) {
+	head, rest, _ := strings.Cut(r.reply, ",")
+	var numbers [4]int64
 	for i := range numbers {
 		var field string
 		var err error
-		field, text, _ = strings.Cut(text, " ")
+		field, head, _ = strings.Cut(head, " ")
 		if numbers[i], err = strconv.ParseInt(field, 10, 64); err != nil {
-			return numbers, false
+			return result{}, errBadReply
 		}
 	}
-	return numbers, text == ""
+	parsed := result{numbers[1], numbers[2]*1e6 + numbers[3], make([]string, len(r.keys))}
+	for i := range parsed.texts {
+		var prefix string
+		prefix, rest, _ = strings.Cut(rest, ":")
+		switch length, err := strconv.Atoi(prefix); {
+		case prefix == "!":
+			parsed.texts[i] = foreign
+		case err != nil || length < 0 || length > len(rest):
+			return result{}, errBadReply
+		default:
+			parsed.texts[i], rest = rest[:length], rest[length:]
+		}
+	}
+	if numbers[0] != number || head != "" || rest != "" {
+		return result{}, errBadReply
+	}
+	return parsed, nil
 }

@@ -1,153 +1,134 @@
-// Package step is the limiter's arithmetic: pure functions from a rule, a
-// key's state and the time to the next state. The Redis script mirrors it.
+// Package step is what a limiter asks of an algorithm, and of a store.
 //
-// Times and spans are integers in any one unit: nanoseconds in memory,
-// microseconds in Redis.
+// An [Algorithm] only counts. Waiting, priorities, leases and outages are package
+// freq's, and batching is the [Store]'s, so each serves every algorithm.
+//
+// Times and spans are in nanoseconds. Times are on the limiter's monotonic clock,
+// and are positive.
 package step
 
-import "time"
+import (
+	"time"
 
-// Rule is what a freq.Rule allows, in the caller's unit of time.
-type Rule struct {
-	Limit    int64 // permits in a window; with Interval, the burst
-	Period   int64 // length of a window; 0 if permits are held until refunded
-	Interval int64 // spacing of permits; 0 for a window
-	Ban      int64
-	Extend   bool
+	"github.com/retrygen/retrygen/runtime/internal/header"
+)
+
+// An Algorithm counts the keys of one rule.
+type Algorithm interface {
+	// NewCounter returns the state of a key never seen, to be kept in memory.
+	NewCounter() Counter
+	// NewReplica returns the view of a key that a Store holds, and has not yet shown.
+	NewReplica() Replica
+	// Script returns the algorithm's part in Redis. It is one pointer for all its rules.
+	Script() *Script
 }
 
-// In converts r from nanoseconds to a coarser unit. Spans round up, so the
-// result never allows more.
-func (r Rule) In(unit time.Duration) Rule {
-	r.Period = CeilDiv(r.Period, int64(unit))
-	r.Interval = CeilDiv(r.Interval, int64(unit))
-	r.Ban = CeilDiv(r.Ban, int64(unit))
-	return r
+// A Counter is one key's state in memory. It is called under the key's lock, with
+// times that never go back. The rate comes with each call, as it may change.
+type Counter interface {
+	Take(r Rate, now int64, ask Ask) (Verdict, Ticket)
+	Update(r Rate, now int64, u Update)
+	Usage(r Rate, now int64) Usage
+	// Expiry is the time from which the Counter may be dropped.
+	Expiry(r Rate) int64
 }
 
-// CeilDiv divides and rounds up.
-func CeilDiv(n, d int64) int64 { return (n + d - 1) / d }
+// A Rate is Limit permits in each Period. It is the rule's own, or one that SetRate gave.
+type Rate struct{ Limit, Period int64 }
 
-// State is all that is kept for one key. The zero State is a key never seen.
-type State struct {
-	End    int64 // when the window closes, or when spaced permits are paid off
-	Count  int64 // permits taken in the window, or held
-	Banned int64 // when the ban ends
-	Paused int64 // when the server's pause ends
+// An Ask is one call's wish for permits.
+type Ask struct {
+	Cost int64 // at least 1
+	// Late is how long ago the caller's timer should have fired. An algorithm that
+	// spaces calls may make up for that.
+	Late     int64
+	Priority int8 // -1, 0 or 1
+	Peek     bool // only say what the verdict would be
+	MayBan   bool // a refusal starts or extends a ban, if the rule has one
 }
 
-// Expiry is the time from which s decides as the zero State does.
-func (s State) Expiry() int64 { return max(s.End, s.Banned, s.Paused) }
-
-// Verdict is the answer to one Take. With a fifth field the compiler would no longer
-// keep it in registers, which costs a call a quarter more.
+// A Verdict is the answer to an Ask.
 type Verdict struct {
 	Outcome Outcome
 	Count   int64 // permits in use, this call's included if it passed
-	Wait    int64 // if refused, until it could pass; 0 if only a Refund can tell
-	Receipt int64 // if it passed, what Refund needs
+	Wait    int64 // if refused, the least time until it could pass; 0 if only an Update can tell
 }
 
 // Outcome says whether a call passed, or why not.
 type Outcome uint8
 
-// The outcomes.
+// The outcomes. Scripts reply with these numbers.
 const (
 	Refused Outcome = iota
 	Banned          // perhaps by this call
 	Paused
 	Passed
+	TooLarge // the cost can never pass at this rate
 )
 
 // Allowed reports whether the call passed.
 func (v Verdict) Allowed() bool { return v.Outcome == Passed }
 
-// Held is the End, and so the Receipt, of permits that are held until refunded.
-const Held = 1<<63 - 1
-
-// Take asks for cost permits, from 1 to r.Limit. A patient call neither starts
-// nor extends a ban.
-func Take(r *Rule, s State, now, cost int64, patient bool) (State, Verdict) {
-	// End is cut to what r itself could have stored, so that state left by a
-	// slower rule, or by a clock since set back, holds nobody up for long.
-	var count, end, ready int64
-	switch {
-	case r.Interval > 0:
-		room := r.Limit * r.Interval
-		s.End = min(s.End, max(now, s.Paused)+room)
-		end = max(s.End, now) + cost*r.Interval
-		ready = end - room
-		if s.End > now {
-			count = min(CeilDiv(s.End-now, r.Interval), r.Limit)
-		}
-	case r.Period > 0:
-		end = now + r.Period
-		if s.End > now {
-			s.End = min(s.End, end)
-			count, end = s.Count, s.End
-		}
-		if count > r.Limit-cost {
-			ready = end
-		}
-	default:
-		count, end = s.Count, Held
-		if count > r.Limit-cost {
-			return s, Verdict{Count: count, Wait: max(s.Paused-now, 0)}
-		}
-	}
-
-	outcome := Refused
-	switch {
-	case s.Banned > now:
-		if outcome = Banned; r.Extend && !patient {
-			s.Banned = max(s.Banned, now+r.Ban)
-		}
-	case s.Paused > now:
-		outcome = Paused // which is not the caller's fault, so it earns no ban
-	case ready <= now:
-		s.End, s.Count = end, count+cost
-		return s, Verdict{Outcome: Passed, Count: s.Count, Receipt: end}
-	case r.Ban > 0 && !patient:
-		outcome, s.Banned = Banned, max(now+r.Ban, ready)
-	}
-	return s, Verdict{Outcome: outcome, Count: count, Wait: max(ready, s.Banned, s.Paused) - now}
+// A Ticket identifies a call that passed, in the updates that follow. At and Mark are
+// the algorithm's own. Both are 0 in a ticket that another Counter or Replica gave, as
+// happens when an outage begins or ends during the call.
+type Ticket struct {
+	At, Mark int64
+	Cost     int64 // what the call stands charged
+	Open     int64 // its permits that are in flight; 0 once it has returned
 }
 
-// Refund gives back the permits of an allowed Take. It does nothing once their
-// window has closed or a later spaced permit builds on them.
-func Refund(r *Rule, s State, cost, receipt int64) State {
-	if s.End != receipt {
-		return s
-	}
-	s.Count = max(s.Count-cost, 0)
-	if r.Interval > 0 {
-		s.End -= cost * r.Interval
-	} else if s.Count == 0 {
-		s.End = 0
-	}
-	return s
+// An Update is a change that needs no verdict.
+type Update struct {
+	Kind   Kind
+	Ticket Ticket // of Cancel, Finish and Settle
+	Cost   int64  // of Settle: the true cost, which is 0 after a throttle
+	// Span is how long a Pause lasts, the hint in a Finish, and the longest that the
+	// debt of a Settle may hold calls up.
+	Span int64
+	Rate Rate // of SetRate; the zero Rate takes an earlier one back
+
+	// The rest is of Finish, which only quotas get.
+	Latency   int64 // from the permit to the reply; negative if no reply came
+	Throttled bool
+	Reported  bool // Reading is set
+	Reading   header.Reading
 }
 
-// Pause refuses every call for the given span. Spaced permits then resume one
-// by one, as a server that asked for a pause would not welcome a burst.
-func Pause(r *Rule, s State, now, span int64) State {
-	s.Paused = max(s.Paused, now+span)
-	if r.Interval > 0 {
-		s.End = max(s.End, s.Paused+(r.Limit-1)*r.Interval)
-	}
-	return s
+// Kind says what a Request or an Update does.
+type Kind uint8
+
+// The kinds. Scripts get these numbers.
+const (
+	Take   Kind = iota // a Request for permits
+	Cancel             // the ticket's permits were not used
+	Finish             // the ticket's call has returned
+	Settle             // the ticket's true cost is known; with no Ticket.Cost, Cost was used unasked
+	Pause              // every call is refused for Span
+	Reset              // counts, bans and pauses are lifted
+
+	// A Counter gets none of the rest.
+	SetRate  // the key has a rate of its own
+	Look     // nothing changes; the Replica is brought up to date
+	Claim    // as a Take that is refused: nothing is taken, and a place is kept for Cost
+	Withdraw // this process gives up the place that it claimed
+)
+
+// Usage is what a key's state amounts to at one instant.
+type Usage struct {
+	Rate    Rate    // in force; zero if none is known
+	Learned float64 // permits a nanosecond, as learned from throttles; 0 if none
+	// Spacing is the time that one more permit takes once none is left. It is 0 if
+	// they may come back many at once.
+	Spacing        int64
+	Used           int64
+	Room           float64 // permits that could go now; +Inf if that is unknown
+	Fullness       float64 // the part of the tightest allowance that is spent, from 0 to 1
+	Paused, Banned int64   // how much longer each lasts
 }
 
-// Adopt makes s refuse for as long as a refusal from elsewhere said, and in the
-// same way. Only memory does this, so the script has no counterpart.
-func Adopt(r *Rule, s State, now int64, refusal Verdict) State {
-	switch until := now + refusal.Wait; refusal.Outcome {
-	case Banned:
-		s.Banned = max(s.Banned, until)
-	case Paused:
-		s = Pause(r, s, now, refusal.Wait)
-	default:
-		s.End, s.Count = max(s.End, until+(r.Limit-1)*r.Interval), r.Limit
-	}
-	return s
-}
+// CeilDiv divides and rounds up.
+func CeilDiv(n, d int64) int64 { return (n + d - 1) / d }
+
+// Micros converts a span to the unit of scripts, and rounds up.
+func Micros(span int64) int64 { return CeilDiv(span, int64(time.Microsecond)) }

@@ -1,0 +1,169 @@
+package freq
+
+import (
+	"time"
+
+	"github.com/retrygen/retrygen/runtime/freq/internal/limit"
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
+)
+
+const (
+	// outageWait is the RetryAfter of a refusal for an outage.
+	outageWait = int64(time.Second)
+	// unknownShare is the share of a key that this process has not used lately.
+	unknownShare = 0.1
+)
+
+// A fallback counts one key while the store cannot, as the rule's Outage says.
+type fallback struct {
+	step.Counter // nil if every call is refused
+	remote       *remote
+	passed       int64 // permits that the store does not know of
+	paused       bool  // there has been a pause that the store does not know of
+}
+
+func (r *remote) newFallback(now int64, since time.Time) *fallback {
+	f, rate, share := &fallback{remote: r}, r.rate(r.cell), 1.0
+	outage := r.rule.Outage
+	if outage.kind == outageRefuse {
+		return f
+	}
+	if outage.kind == outageShare {
+		at, known := now, false
+		if !since.IsZero() {
+			at -= int64(time.Since(since)) // The other processes have taken nothing from Redis since.
+		}
+		if share, known = r.replica.Share(rate, at); !known {
+			share = unknownShare
+		}
+	}
+	f.Counter = r.replica.Counter(rate, now, share, r.held)
+
+	switch outage.kind {
+	case outagePass:
+		open := &fixedRate{Counter: new(limit.Rule).NewCounter(), rate: step.Rate{Limit: maxPermits, Period: 1}}
+		open.Update(rate, now, step.Update{Kind: step.Pause, Span: f.Usage(rate, now).Paused})
+		f.Counter = open
+	case outageLocal:
+		own := r.rule
+		own.Smooth, own.Burst, own.Reset = own.Smooth || own.Quota, min(own.Burst, outage.limit), nil
+		f.Counter = &fixedRate{Counter: own.limitAlgorithm().NewCounter(), rate: step.Rate{Limit: int64(outage.limit), Period: int64(outage.period)}, within: f.Counter}
+	}
+	return f
+}
+
+// decide answers a request that the store could not.
+func (f *fallback) decide(q *request, now int64) {
+	r := f.remote
+	switch q.Kind {
+	case step.Take:
+		q.Answer = step.Answer{Verdict: step.Verdict{Wait: outageWait}, Grants: q.grant[:0]}
+		switch {
+		case q.abandoned:
+		case q.Ask.Cost > r.capacity(r.cell):
+			q.Answer.Outcome = step.TooLarge
+		case f.Counter == nil:
+			q.err = ErrOutage
+		case r.cell.overBudget && r.rule.Outage.kind != outagePass:
+			q.err = ErrTooManyKeys
+		default:
+			f.take(q, now)
+		}
+	case step.SetRate, step.Reset, step.Look:
+		q.err = ErrOutage
+	case step.Cancel, step.Finish, step.Settle, step.Pause:
+		u := q.Update
+		if u.Ticket.At, u.Ticket.Mark = 0, 0; q.from >= fromOutage {
+			u.Ticket = q.portion.ticket
+		}
+		f.update(now, u)
+	}
+}
+
+func (f *fallback) take(q *request, now int64) {
+	verdict, ticket := f.Take(f.remote.rate(f.remote.cell), now, q.Ask)
+	if verdict.Outcome == step.TooLarge {
+		q.err = ErrOutage // The cost is too large only for this process's share.
+		return
+	}
+	if q.Answer.Verdict = verdict; verdict.Allowed() {
+		q.Answer.Grants = append(q.Answer.Grants, step.Grant{Permits: q.Ask.Cost, Ticket: ticket})
+		f.passed = min(f.passed+q.Ask.Cost, maxPermits)
+	}
+}
+
+// update does nothing to a nil fallback.
+func (f *fallback) update(now int64, u step.Update) {
+	if f != nil && f.Counter != nil {
+		f.Update(f.remote.rate(f.remote.cell), now, u)
+		f.paused = f.paused || u.Kind == step.Pause || u.Throttled
+		if u.Kind == step.Cancel || u.Kind == step.Settle {
+			f.passed += u.Cost - u.Ticket.Cost
+		}
+	}
+}
+
+// arrears appends the requests that tell the store what it missed and still matters. The
+// fallback may be nil.
+func (f *fallback) arrears(requests []*step.Request, now int64) []*step.Request {
+	if f == nil || f.Counter == nil {
+		return requests
+	}
+	usage := f.Usage(f.remote.rate(f.remote.cell), now)
+	if used := min(f.passed, usage.Used); used > 0 && f.remote.rule.Outage.kind != outagePass {
+		requests = append(requests, &step.Request{Update: step.Update{Kind: step.Settle, Cost: used}})
+	}
+	if f.paused && usage.Paused > 0 {
+		requests = append(requests, &step.Request{Update: step.Update{Kind: step.Pause, Span: usage.Paused}})
+	}
+	return requests
+}
+
+// A fixedRate is a counter with a rate of its own. A call must also pass within, if that is set.
+type fixedRate struct {
+	step.Counter
+	rate   step.Rate
+	within step.Counter
+	last   [2]step.Ticket // of the latest call: its own, and within's
+}
+
+func (c *fixedRate) Take(rate step.Rate, now int64, ask step.Ask) (step.Verdict, step.Ticket) {
+	if c.within == nil {
+		return c.Counter.Take(c.rate, now, ask)
+	}
+	peek := ask
+	peek.Peek = true
+	if verdict, _ := c.within.Take(rate, now, peek); !verdict.Allowed() {
+		return c.within.Take(rate, now, ask)
+	}
+	verdict, ticket := c.Counter.Take(c.rate, now, ask)
+	if verdict.Allowed() && !ask.Peek {
+		c.last[0] = ticket
+		_, c.last[1] = c.within.Take(rate, now, ask)
+	}
+	return verdict, c.last[1]
+}
+
+func (c *fixedRate) Update(rate step.Rate, now int64, u step.Update) {
+	if c.within != nil {
+		c.within.Update(rate, now, u)
+		if u.Ticket.At == c.last[1].At && u.Ticket.Mark == c.last[1].Mark {
+			u.Ticket.Mark = c.last[0].Mark
+		}
+	}
+	c.Counter.Update(c.rate, now, u)
+}
+
+func (c *fixedRate) Usage(rate step.Rate, now int64) step.Usage {
+	if c.within == nil {
+		return c.Counter.Usage(c.rate, now)
+	}
+	return c.within.Usage(rate, now)
+}
+
+func (c *fixedRate) Expiry(rate step.Rate) int64 {
+	if c.within == nil {
+		return c.Counter.Expiry(c.rate)
+	}
+	return max(c.Counter.Expiry(c.rate), c.within.Expiry(rate))
+}

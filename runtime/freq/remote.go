@@ -1,0 +1,258 @@
+package freq
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/retrygen/retrygen/runtime/freq/internal/limit"
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
+)
+
+// minMemory is the least time for which a shared key is remembered after its last run.
+const minMemory = int64(2 * time.Second)
+
+// A remote is this process's side of a key that the store counts. It is a [step.Key],
+// and is guarded by its cell's lock.
+//
+// Requests gather in it while a run is under way, and go with the next, so the store sees
+// them in order. Permits come back either to the call that asked, or into the stock.
+type remote struct {
+	*allowance
+	cell    *cell
+	slot    slot
+	address step.Address
+
+	requests []*request // unanswered; the run under way has the first few
+	encoded  int        // how many those are
+	run      step.Run
+	sending  bool // the store has the key
+	stale    bool // a run is due even with no request
+
+	replica  step.Replica
+	heardAt  int64        // when a run last ended, or was asked for by refresh
+	setting  step.Setting // the rate and the reset that were then in force
+	mirror   step.Counter // made from the replica when needed
+	fallback *fallback    // nil unless the last run failed
+
+	stock  stock
+	pauses int   // how often a pause has emptied the stock
+	held   int64 // Inflight permits, those in stock included
+	supply
+}
+
+// A request is a [step.Request] and what becomes of it.
+type request struct {
+	step.Request
+	grant [1]step.Grant
+
+	forCall   bool          // a call asked, and its permits stay out of the stock
+	done      chan struct{} // closed with the answer, if somebody waits
+	answered  bool
+	abandoned bool // its call has left
+	portion   portion
+	from      source
+	err       error
+}
+
+func newRemote(a *allowance, c *cell, key string) *remote {
+	key = strings.Clone(key)
+	return &remote{
+		allowance: a, cell: c, slot: a.cells.Slot(key), replica: a.algorithm.NewReplica(),
+		address: step.Address{Script: a.algorithm.Script(), Rule: a.rule.Name, Key: key},
+	}
+}
+
+// push adds a request, which goes out when the cell is unlocked.
+func (r *remote) push(q step.Request) *request {
+	pushed := &request{Request: q}
+	r.requests = append(r.requests, pushed)
+	return pushed
+}
+
+// submit passes an update on to the store. The ticket is from the given source.
+func (r *remote) submit(u step.Update, from source, now int64) *request {
+	if u.Kind == step.Pause || u.Throttled {
+		r.dropStock(now)
+	}
+	if r.rule.Inflight > 0 && u.Kind == step.Cancel {
+		// The next run states what is held, and the waiters may then have room.
+		r.held, r.stale, r.askAt = max(r.held-u.Ticket.Cost, 0), true, 0
+		r.mirror = nil
+		r.fallback.update(now, u)
+		return nil
+	}
+	if u.Kind != step.Cancel {
+		r.askAt = min(r.askAt, r.askedAt+minPoll) // The update may have made room.
+	}
+	q := r.push(step.Request{Update: u})
+	if q.from = from; from >= fromOutage {
+		// The store has not counted these permits, and the fallback has.
+		q.Ticket = step.Ticket{}
+		if u.Kind == step.Cancel || u.Kind == step.Settle {
+			r.requests = r.requests[:len(r.requests)-1]
+			r.fallback.update(now, u)
+			return nil
+		}
+		q.portion.ticket = u.Ticket
+	}
+	return q
+}
+
+func (r *remote) cancel(p portion, now int64) {
+	r.submit(step.Update{Kind: step.Cancel, Ticket: p.ticket}, p.from, now)
+}
+
+func (r *remote) dropStock(now int64) {
+	r.pauses++
+	r.stock.expire(math.MaxInt64, 0, func(p portion) { r.cancel(p, now) })
+}
+
+// counter returns this process's best idea of the key's count. Only peek at it.
+func (r *remote) counter(now int64) step.Counter {
+	if r.fallback != nil && r.fallback.Counter != nil {
+		return r.fallback
+	}
+	if r.mirror == nil {
+		r.mirror = r.replica.Counter(r.rate(r.cell), now, 1, r.held)
+	}
+	return r.mirror
+}
+
+// retire reports whether the key may be forgotten, and if so stops its timer.
+func (r *remote) retire(now int64) bool {
+	if r.sending || len(r.requests) > 0 || len(r.stock) > 0 || r.held > 0 {
+		return false
+	}
+	if rate := r.rate(r.cell); !r.cell.overBudget && (now < r.heardAt+max(rate.Period, minMemory) || now < r.counter(now).Expiry(rate)) {
+		return false
+	}
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+	return true
+}
+
+// Address says where the key is stored.
+func (r *remote) Address() *step.Address { return &r.address }
+
+// Encode makes a run of the requests so far.
+func (r *remote) Encode(arg []byte, rule step.Setting) []byte {
+	r.adopt(rule)
+	r.slot.Lock()
+	defer r.slot.Unlock()
+	now, inForce := r.limiter.now(), r.inForce.Load()
+	requests := r.fallback.arrears(r.run.Requests[:0], now)
+	kept := r.requests[:0]
+	for _, q := range r.requests {
+		if !q.abandoned {
+			q.Answer.Grants = q.grant[:0]
+			kept, requests = append(kept, q), append(requests, &q.Request)
+		}
+	}
+	clear(r.requests[len(kept):])
+	r.requests, r.encoded, r.stale, r.renewAt = kept, len(kept), false, now+int64(limit.RenewEvery)
+	r.run = step.Run{Requests: requests, Rate: inForce.rate, Reset: inForce.Reset, Process: r.limiter.process, Held: r.held, Now: now}
+	return r.replica.Encode(arg, &r.run)
+}
+
+// Decode answers the run's requests, from the reply or else by the rule's Outage.
+func (r *remote) Decode(reply step.Reply) (again bool) {
+	r.slot.Lock()
+	defer r.slot.Unlock()
+	now := r.limiter.now()
+	r.run.Now, r.run.ServerTime = now, reply.ServerTime
+	if reply.Err == nil && !r.replica.Decode(reply.Text, &r.run) {
+		reply.Err = step.ErrForeignKey
+	}
+	clear(r.run.Requests)
+
+	from := fromStore
+	if reply.Err == nil {
+		r.heard(reply.RoundTrip)
+	} else {
+		if from = fromOutage; errors.Is(reply.Err, step.ErrForeignKey) {
+			from = fromForeignKey
+		}
+		if r.fallback == nil {
+			r.fallback = r.newFallback(now, reply.Since)
+		}
+		r.encoded, r.stale, r.renewAt = len(r.requests), false, now+int64(limit.RenewEvery)
+	}
+	r.heardAt = now
+
+	for i := range r.encoded {
+		q := r.requests[i]
+		if from != fromStore {
+			r.fallback.decide(q, now)
+		}
+		q.from = from
+		r.deliver(q, now)
+	}
+	rest := copy(r.requests, r.requests[r.encoded:])
+	clear(r.requests[rest:])
+	r.requests, r.encoded, r.sending = r.requests[:rest], 0, false
+	if again = r.plan(now); !again && r.cell.overBudget {
+		r.slot.Sweep()
+	}
+	return again
+}
+
+// heard takes note of a run that the store answered.
+func (r *remote) heard(roundTrip time.Duration) {
+	r.roundTrip.Store(int64(roundTrip))
+	// Permits taken during an outage were not among those that this run said are held.
+	r.stale = r.stale || r.run.Again || r.fallback != nil && r.held > r.run.Held
+	r.mirror, r.fallback = nil, nil
+
+	own := r.replica.Setting()
+	setting := step.Setting{Rate: cmp.Or(own.Rate, r.run.Rate), Reset: max(own.Reset, r.run.Reset, r.setting.Reset)}
+	if setting != r.setting && r.setting != (step.Setting{}) {
+		// A Hybrid rule's count in memory only shields the store, and so may start afresh.
+		r.cell.State, r.askAt = limit.State{}, 0
+		r.cell.queue.wake()
+		r.limiter.announce(r.allowance, r.address.Key)
+	}
+	r.cell.rate, r.setting = own.Rate, setting
+}
+
+// deliver passes on an answer.
+func (r *remote) deliver(q *request, now int64) {
+	if q.Kind == step.Take {
+		if q.Answer.Outcome == step.Paused {
+			r.dropStock(now)
+		}
+		if q.Answer.Allowed() {
+			r.stockUp(q, now)
+		}
+	}
+	if q == r.refill {
+		r.refilled(q, now)
+	}
+	if q.Spare > 0 {
+		r.leasing = false
+	}
+	if q.answered = true; q.done != nil {
+		close(q.done)
+	}
+}
+
+// stockUp puts what was granted in stock, except the part of the call that asked.
+func (r *remote) stockUp(q *request, now int64) {
+	var buffer [1]lot
+	granted := stock(buffer[:0])
+	for _, grant := range q.Answer.Grants {
+		granted = append(granted, lot{Grant: grant, received: now, count: q.Answer.Count, from: q.from})
+	}
+	if r.rule.Inflight > 0 {
+		r.held += granted.permits()
+	}
+	if q.forCall {
+		if q.portion = granted.take(q.Ask.Cost); q.abandoned {
+			r.cancel(q.portion, now)
+		}
+	}
+	r.stock = append(r.stock, granted...)
+}

@@ -1,0 +1,99 @@
+package freq
+
+import (
+	"slices"
+
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
+)
+
+// A stock is the permits of one key that the store has granted and no call has used,
+// earliest first. They were asked for the key's waiters, or leased.
+type stock []lot
+
+// A lot is what is left of one grant.
+type lot struct {
+	step.Grant
+	received int64
+	count    int64 // permits in use, with all of the lot's
+	from     source
+}
+
+// dueAt returns when the lot's first n permits are due.
+func (l *lot) dueAt(n int64) int64 { return l.received + max(l.Wait-(l.Permits-n)*l.Spacing, 0) }
+
+// dueBy returns how many of the lot's permits are due by then.
+func (l *lot) dueBy(time int64) int64 {
+	early := l.received + l.Wait - time
+	switch {
+	case time < l.received || early > 0 && l.Spacing == 0:
+		return 0
+	case early <= 0:
+		return l.Permits
+	}
+	return max(l.Permits-step.CeilDiv(early, l.Spacing), 0)
+}
+
+// cut takes n permits off the front of the lot, and returns them.
+func (l *lot) cut(n int64) portion {
+	due := l.dueAt(n)
+	l.Permits -= n
+	ticket := l.Ticket
+	ticket.Mark, ticket.Cost, ticket.Open = ticket.Mark-l.Permits*l.Stride, n, n
+	return portion{ticket: ticket, due: due, count: max(l.count-l.Permits, n), from: l.from}
+}
+
+// A portion is one call's permits out of a stock.
+type portion struct {
+	ticket     step.Ticket
+	due, count int64
+	from       source
+}
+
+func (s stock) permits() (permits int64) {
+	for i := range s {
+		permits += s[i].Permits
+	}
+	return permits
+}
+
+// find returns the lot that holds the last of the first cost permits, and when that is
+// due. The lot is nil if the stock has too few.
+func (s stock) find(cost int64) (_ *lot, due int64) {
+	for i := range s {
+		if cost <= s[i].Permits {
+			return &s[i], s[i].dueAt(cost)
+		}
+		cost -= s[i].Permits
+	}
+	return nil, 0
+}
+
+// take removes permits, which the stock must have.
+func (s *stock) take(cost int64) (taken portion) {
+	for left := cost; left > 0; {
+		first := &(*s)[0]
+		n := min(left, first.Permits)
+		if taken, left = first.cut(n), left-n; first.Permits == 0 {
+			*s = slices.Delete(*s, 0, 1)
+		}
+	}
+	taken.ticket.Cost, taken.ticket.Open = cost, cost
+	return taken
+}
+
+// expire removes the permits that were due by then, except the first keep of them, and
+// passes cancel those that can be given back.
+func (s *stock) expire(by, keep int64, cancel func(portion)) {
+	for i := range *s {
+		l := &(*s)[i]
+		stale := l.dueBy(by)
+		if kept := min(stale, keep); stale > kept {
+			// Spaced permits cannot go back while later ones of their lot may be used.
+			if gone := l.cut(stale - kept); l.Permits == 0 || l.Wait <= 0 || l.Spacing == 0 {
+				cancel(gone)
+			}
+		}
+		keep -= min(l.Permits, keep)
+	}
+	*s = slices.DeleteFunc(*s, func(l lot) bool { return l.Permits == 0 })
+}
