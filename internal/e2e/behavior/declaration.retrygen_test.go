@@ -70,7 +70,7 @@ type backDeskWrapper struct {
 // newBackDeskWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func newBackDeskWrapper(next *backDesk, opts ...wrap.Option) (*backDeskWrapper, error) {
-	b := wrap.NewBuilder("behavior.backDesk", next, opts)
+	b := wrap.NewBuilder("behavior.backDesk", wrap.Struct(next), opts)
 	return wrap.Finish(b, &backDeskWrapper{
 		next: next,
 		ask: wrap.Define(b, wrap.Spec[struct{}]{
