@@ -19,6 +19,7 @@ const maxSleep = time.Minute
 // the lane waits in a hold (see hold.go), and the call is left as it is.
 type backlog struct {
 	workers int           // for each method
+	expires bool          // failed calls are deleted in time, so their lane needs visits
 	changed chan struct{} // tells run to look again
 
 	mu       sync.Mutex
@@ -26,9 +27,8 @@ type backlog struct {
 	turns    uint64 // orders lanes that are ready at the same time
 	finishes uint64 // how many attempts have ended
 	nextPoll instant
-	busy     int           // workers, of all methods
-	suspect  bool          // a worker has a call that must run alone
-	drained  chan struct{} // if not nil, no visit starts; closed once that worker is the only one
+	busy     int // workers, of all methods
+	solitude solitude
 }
 
 // An instant is a wall-clock time in microseconds, at a third of the size of a time.Time.
@@ -64,8 +64,8 @@ type lane struct {
 
 const visiting = -1
 
-func newBacklog(names []string, workers int) *backlog {
-	b := &backlog{workers: workers, changed: make(chan struct{}, 1), methods: map[string]*method{}}
+func newBacklog(names []string, workers int, expires bool) *backlog {
+	b := &backlog{workers: workers, expires: expires, changed: make(chan struct{}, 1), methods: map[string]*method{}}
 	for _, name := range names {
 		b.methods[name] = &method{name: name, lanes: map[Lane]*lane{}, holds: map[cause]*hold{}}
 	}
@@ -99,10 +99,10 @@ func (b *backlog) run(ctx context.Context, work func(*visit)) {
 func (b *backlog) startVisits() (visits []*visit, sleep time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.drained != nil {
-		return nil, maxSleep
-	}
 	now := now()
+	if left := time.Until(b.solitude.until); left > 0 {
+		return nil, left
+	}
 	next := min(now+instant(maxSleep.Microseconds()), b.pollHolds(now))
 	for _, m := range b.methods {
 		for len(m.timers) > 0 && m.busy < b.workers {
@@ -123,7 +123,7 @@ func (b *backlog) startVisits() (visits []*visit, sleep time.Duration) {
 
 // wake has a lane visited at the given time, unless its first call is waiting for a permit.
 func (b *backlog) wake(name string, id Lane, at time.Time) {
-	if at.IsZero() {
+	if at.IsZero() || id == failedLane && !b.expires {
 		return
 	}
 	b.mu.Lock()
@@ -167,7 +167,7 @@ type visit struct {
 	lane     *lane  // nil once the worker has left it
 	held     bool   // the lane was in a hold
 	finishes uint64 // the backlog's count when the visit began
-	alone    bool   // this is the backlog's suspect
+	alone    bool   // its call is the one that may run alone
 }
 
 // leave frees the lane for its next visit, at next. After the zero time it is forgotten.
@@ -197,37 +197,12 @@ func (v *visit) putBack(at instant) {
 	v.advance(m, l, at)
 }
 
-// becomeSuspect reports whether this worker is now the one whose call may run alone.
-func (v *visit) becomeSuspect() bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !v.suspect {
-		v.suspect, v.alone = true, true
-	}
-	return v.alone
-}
-
-// drain stops visits from starting until this one ends. Its channel is closed once no other is left.
-func (v *visit) drain() <-chan struct{} {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.drained = make(chan struct{}); v.busy == 1 {
-		close(v.drained)
-	}
-	return v.drained
-}
-
 func (v *visit) end() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.method.busy--
-	switch v.busy--; {
-	case v.alone:
-		v.suspect, v.drained = false, nil
-		v.askAgain(causeAlone)
-	case v.drained != nil && v.busy == 1:
-		close(v.drained)
-	}
+	v.busy--
+	v.endAlone()
 	v.signal()
 }
 

@@ -93,7 +93,7 @@ func (h *Handler[A, T]) enqueue(ctx context.Context, args A, charges []freq.Char
 	return h.runner.add(ctx, h.name, &rec)
 }
 
-// work gives a call its turn. Nothing is written, and none of the user's code runs, until the
+// work gives a call its turn. Nothing is written, and its arguments are not decoded, until the
 // call has been admitted or has ended.
 func (h *Handler[A, T]) work(t *turn) {
 	var args A

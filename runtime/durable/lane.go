@@ -15,10 +15,6 @@ const (
 	failedLane   Lane = 1 // in order of when they failed, which is their due time
 )
 
-// aloneAfter is how many crashes in a row make a call run with no other beside it. One is not
-// enough, or every kill -9 would be followed by a slow start.
-const aloneAfter = 2
-
 // lane puts calls together only if whatever refuses one would refuse the others, so that no
 // call waits behind a refusal that is not its own. Lanes are stored, but a change here would
 // only split a stored lane from new calls.

@@ -182,15 +182,11 @@ func (r *Runner) run(ctx context.Context, names []string) error {
 	watching, unwatch := context.WithCancel(context.WithoutCancel(ctx))
 	defer unwatch()
 
-	b := newBacklog(names, r.workers)
+	b := newBacklog(names, r.workers, r.retention > 0)
 	watched := make(chan error, 1)
 	go func() {
 		defer stop()
-		watched <- r.engine.Watch(watching, names, func(name string, lane Lane, at time.Time) {
-			if lane != failedLane || r.retention > 0 {
-				b.wake(name, lane, at)
-			}
-		})
+		watched <- r.engine.Watch(watching, names, b.wake)
 	}()
 	b.run(stopping, func(v *visit) { r.work(stopping, v) })
 	unwatch()

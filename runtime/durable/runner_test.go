@@ -96,6 +96,19 @@ func TestCallsThatCrashTheProcessAreSetAsideAlone(t *testing.T) {
 	}
 }
 
+func TestCallThatRunsAloneStallsTheOthersForAMinuteAtMost(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		new(mailer).on(t, engine).send(letter{To: "slow"})
+		for range 2 {
+			dying := &faultyEngine{Engine: engine}
+			(&mailer{attempt: func(context.Context, letter) (string, error) { dying.crash(); return "", nil }}).on(t, dying).runFor(time.Second)
+		}
+		p := (&mailer{attempt: takes(10 * time.Minute)}).on(t, engine)
+		time.AfterFunc(time.Second, func() { p.send(letter{}) })
+		assert.Equal(t, 11*time.Minute, p.finishedIn(2))
+	})
+}
+
 func TestShutdown(t *testing.T) {
 	inBubble(t, func(t *testing.T, engine durable.Engine) {
 		opts := []durable.Option{durable.WithGrace(4 * time.Second)}

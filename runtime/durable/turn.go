@@ -59,9 +59,7 @@ func (r *Runner) work(stopping context.Context, v *visit) {
 		return
 	}
 	v.leave(t.next)
-	if t.entry.Lane != failedLane || r.retention > 0 {
-		v.wake(t.entry.Name, t.entry.Lane, t.entry.Due)
-	}
+	v.wake(t.entry.Name, t.entry.Lane, t.entry.Due)
 }
 
 func (t *turn) take() bool {
@@ -100,8 +98,8 @@ func (t *turn) run() {
 	case t.entry.Status == Running: // when its process died; it moves out of the way of other calls
 		t.place(&t.entry, Pending, t.entry.Due)
 		t.insist(t.update)
-	case alone && !t.visit.becomeSuspect():
-		t.refusal = &refusal{cause: causeAlone, wait: maxSleep}
+	case alone && !t.visit.beginAlone():
+		t.refusal = &refusal{cause: causeAlone, wait: maxAlone}
 	default:
 		if restore := t.runner.restoreContext; restore != nil && len(t.Context) > 0 {
 			t.ctx = restore(t.ctx, t.Context)
@@ -119,14 +117,12 @@ func (t *turn) expire() {
 	}
 }
 
-// claim stores that the call is running, before any of the user's code does, so that a crash is
+// claim stores that the call is running, before the method or its callback does, so that a crash is
 // counted against it. The lane is then free for another worker.
 func (t *turn) claim() error {
 	t.visit.leave(t.next)
 	if t.visit.alone {
-		select {
-		case <-t.visit.drain():
-		case <-t.stopping.Done():
+		if t.visit.clearTheWay(t.stopping); t.stopping.Err() != nil {
 			return t.stopping.Err()
 		}
 	}
