@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/retrygen/retrygen/internal/queuetest"
 	"github.com/retrygen/retrygen/runtime/durable"
 	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
@@ -255,5 +256,33 @@ func TestNestedRefusalPutsOffOnlyItsCall(t *testing.T) {
 		p.send(letter{To: "cold"})
 		assert.InDelta(t, time.Hour, p.finishedIn(2), float64(time.Second))
 		assert.Equal(t, []retry.Result[string]{{Value: "cold", Attempts: 1}, {Value: "hot", Attempts: 1}}, p.results)
+	})
+}
+
+func TestRaisedRateTakesHoldWithinASecond(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		const keys = 500 // more than are polled in a second
+		limiter := freq.New()
+		counting := &faultyEngine{Engine: engine}
+		p := (&mailer{
+			opts:     []durable.Option{durable.WithWorkers(64)},
+			rules:    []freq.Rule{{Name: "user", Limit: 1, Period: time.Hour}},
+			wrapOpts: []wrap.Option{wrap.WithLimiter(limiter)},
+		}).on(t, counting)
+		p.sendToKeys(keys, 2)
+		defer queuetest.Background(t, p.Run)()
+		sentAfterASecond := func(key ...string) int {
+			require.NoError(t, limiter.SetRate(t.Context(), "user", freq.Rate{Limit: 10, Period: time.Second}, key...))
+			time.Sleep(time.Second)
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return len(p.results)
+		}
+		time.Sleep(time.Second)
+		for i := range 5 {
+			assert.Equal(t, keys+i+1, sentAfterASecond(fmt.Sprint(i)))
+		}
+		assert.Equal(t, 2*keys, sentAfterASecond())
+		assert.Equal(t, 3*2*keys, counting.updates, "no call is rewritten")
 	})
 }

@@ -58,8 +58,10 @@ func (h *Handler[A, T]) stableName() string { return h.name }
 
 func (h *Handler[A, T]) bind(r *Runner) { h.runner = r }
 
+func (h *Handler[A, T]) plan() *call.Plan { return h.method.Plan() }
+
 func (h *Handler[A, T]) report(ctx context.Context, change wrap.QueueChange, id ID, attempts int) {
-	if plan := h.method.Plan(); plan != nil && plan.Observer != nil {
+	if plan := h.plan(); plan != nil && plan.Observer != nil {
 		plan.Observer.Queue(ctx, strconv.FormatInt(int64(id), 10), string(change), attempts)
 	}
 }
@@ -116,11 +118,11 @@ func (h *Handler[A, T]) work(t *turn) {
 	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: t.terms(), Quiet: t.visit.held}
 	res := h.step(t, &step, &args, begin)
 	if step.Refusal != nil && t.visit.lane != nil {
-		t.waitFor(h.method.Plan(), &step)
+		t.waitFor(h.plan(), &step)
 		return
 	}
 	if t.claimed {
-		t.visit.finished(t.causes(h.method.Plan()))
+		t.visit.finished(t.causes(h.plan()))
 	}
 	if begin() != nil {
 		return

@@ -11,6 +11,10 @@ const (
 	pollEvery = 750 * time.Millisecond
 	pollCount = 128
 
+	// A lane comes back for the last moment of its wait, and spends that in the limiter. Under a
+	// rule that spaces its permits, each that was asked for late would delay all the rest.
+	lastMoment = 50 * time.Millisecond
+
 	// unknownWait is the wait after a refusal that names none, such as an inflight rule's.
 	unknownWait = 100 * time.Millisecond
 )
@@ -63,7 +67,9 @@ func (v *visit) wait(r refusal) {
 	at := instantOf(r.deadline)
 	switch {
 	case l.hold.first != l:
-	case r.wait > 0:
+	case r.wait > lastMoment, r.wait > 0 && !v.held:
+		at = min(at, instantOf(dueIn(r.wait-lastMoment/2)))
+	case r.wait > 0: // what refused it cannot be waited for, such as a breaker
 		at = min(at, instantOf(dueIn(r.wait)))
 	case v.finishes != v.backlog.finishes: // an attempt ended meanwhile, which may have made room
 		at = now()

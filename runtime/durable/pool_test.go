@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/retrygen/retrygen/runtime/durable"
+	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
@@ -60,4 +61,23 @@ func TestThrottledAccountHoldsUpNoCallThatAnotherCanTake(t *testing.T) {
 		p.sendMany(40)
 		assert.Less(t, p.finishedIn(40), time.Second)
 	})
+}
+
+func TestBacklogUsesTheQuotaOfEveryAccount(t *testing.T) {
+	const limit, periods = 20, 10
+	for name, accounts := range map[string][]string{"no pool": nil, "three accounts": {"a", "b", "c"}} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, engine durable.Engine) {
+				p := (&mailer{
+					accounts: accounts, attempt: takes(80 * time.Millisecond),
+					rules: []freq.Rule{{Name: "vendor", Quota: true, Limit: limit, Period: 10 * time.Second}},
+				}).on(t, engine)
+				allowed := limit * periods * max(len(accounts), 1)
+				p.sendMany(allowed + limit)
+				p.runFor(periods*10*time.Second - time.Millisecond)
+				assert.LessOrEqual(t, len(p.attempts), allowed)
+				assert.GreaterOrEqual(t, len(p.attempts), allowed*95/100)
+			})
+		})
+	}
 }

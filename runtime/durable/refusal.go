@@ -1,9 +1,11 @@
 package durable
 
 import (
+	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq"
@@ -16,7 +18,37 @@ const (
 	maxDoublings = 9 // to about a minute
 )
 
-func (t *turn) terms() freq.Terms { return freq.Terms{NoWait: true} }
+// terms keep a worker from waiting for a permit, except for the last moment of a hold.
+func (t *turn) terms() freq.Terms {
+	if t.visit.held {
+		return freq.Terms{NoWait: true, Within: lastMoment}
+	}
+	return freq.Terms{NoWait: true}
+}
+
+// followRates has the holds of a method ask again when a rule is changed, until ctx ends.
+func (b *backlog) followRates(ctx context.Context, name string, plan *call.Plan) {
+	if plan == nil {
+		return
+	}
+	for _, member := range plan.Members {
+		if member.Gate == nil {
+			continue
+		}
+		context.AfterFunc(ctx, member.Gate.OnChange(func(rule, key string) {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			if key == "" {
+				b.askSome(b.methods[name], math.MaxInt)
+				return
+			}
+			rule = storedName(plan, rule)
+			if b.askAgain(causeOf(rule, key, "")); member.Account != nil {
+				b.askAgain(causeOf(rule, key, member.Account.Name))
+			}
+		}))
+	}
+}
 
 // waitFor ends the turn of a call that was not admitted, by naming the hold for its lane.
 func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
@@ -30,7 +62,7 @@ func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
 	case ok && limited.Err != nil && step.Wait == 0: // the limiter itself has no room, for any key
 		t.refusal.cause = causeOf("//limiter", limited.Rule, "")
 	case ok:
-		rule := t.ruleOf(limited.Rule)
+		rule := storedName(plan, limited.Rule)
 		t.refusal.cause = causeOf(rule, t.Charges[rule].Key(), t.Account)
 	case errors.Is(step.Refusal, retry.ErrBudget):
 		t.refusal.cause = t.budgetCause()
@@ -39,17 +71,15 @@ func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
 	}
 }
 
-// ruleOf returns the name under which the call stores its charge for a rule. A pool gives
-// each account's quota the name "rule@account".
-func (t *turn) ruleOf(name string) string {
-	if _, ok := t.Charges[name]; !ok {
-		for rule := range t.Charges {
-			if strings.HasPrefix(name, rule+"@") {
-				return rule
-			}
+// storedName returns the name under which a call stores its charge for a rule. The two differ
+// for a quota in a pool, whose name includes the account.
+func storedName(plan *call.Plan, rule string) string {
+	for _, member := range plan.Members {
+		if i := slices.IndexFunc(member.Rules, func(r freq.Rule) bool { return r.Name == rule }); i >= 0 {
+			return plan.RuleNames[i]
 		}
 	}
-	return name
+	return rule
 }
 
 func (t *turn) budgetCause() cause { return causeOf("//budget", t.entry.Name, "") }

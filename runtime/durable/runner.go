@@ -23,6 +23,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/retrygen/retrygen/internal/callname"
+	"github.com/retrygen/retrygen/runtime/internal/call"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
@@ -120,6 +121,7 @@ func (r *Runner) validate() error {
 type Registrant interface {
 	stableName() string
 	bind(*Runner)
+	plan() *call.Plan
 	report(ctx context.Context, change wrap.QueueChange, id ID, attempts int)
 	work(*turn)
 }
@@ -183,6 +185,9 @@ func (r *Runner) run(ctx context.Context, names []string) error {
 	defer unwatch()
 
 	b := newBacklog(names, r.workers, r.retention > 0)
+	for name, h := range r.handlers {
+		b.followRates(watching, name, h.plan())
+	}
 	watched := make(chan error, 1)
 	go func() {
 		defer stop()
