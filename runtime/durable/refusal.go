@@ -21,7 +21,7 @@ const (
 // terms keep a worker from waiting for a permit, except for the last moment of a hold.
 func (t *turn) terms() freq.Terms {
 	if t.visit.held {
-		return freq.Terms{NoWait: true, Within: lastMoment}
+		return freq.Terms{NoWait: true, Within: lastMoment, Abort: t.stopping.Done()}
 	}
 	return freq.Terms{NoWait: true}
 }
