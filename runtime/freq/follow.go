@@ -70,6 +70,33 @@ func Profiles() []string { return header.Names() }
 // String returns f as a directive spells it, or "" for the zero Follow.
 func (f Follow) String() string { return f.word }
 
+func (f Follow) readsHeaders() bool { return f.profile != nil || f.read != nil }
+
+func (f Follow) reading(h http.Header) (header.Reading, bool) {
+	switch {
+	case h == nil:
+	case f.profile != nil:
+		return f.profile.Read(h, time.Now())
+	case f.read != nil:
+		report, ok := (*f.read)(h)
+		return report.reading(), ok
+	}
+	return header.Reading{}, false
+}
+
+func (r Report) reading() header.Reading {
+	reading := header.Reading{
+		Limit: int64(r.Limit), Remaining: max(int64(r.Remaining), header.Unknown), Period: r.Period,
+		Reset: r.Reset, ResetError: time.Millisecond,
+	}
+	if r.Reset <= 0 {
+		reading.Reset = header.Unknown
+	} else if r.Reset%time.Second == 0 {
+		reading.ResetError = time.Second
+	}
+	return reading
+}
+
 func unknownProfile(name string) string {
 	return fmt.Sprintf("no profile is called %q; want a function, or one of %s", name, strings.Join(Profiles(), ", "))
 }

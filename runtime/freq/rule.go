@@ -104,7 +104,7 @@ func (r *Rule) Capacity() int {
 	switch {
 	case r.Inflight > 0:
 		return r.Inflight
-	case r.Quota && (r.Limit == 0 || r.Burst > 0):
+	case r.Quota && (r.Limit == 0 || r.Burst > 0 || r.Follow != Follow{}):
 		return math.MaxInt // a bucket goes into debt, and a server may raise its limit
 	case r.Smooth && !r.Quota:
 		return max(r.Burst, 1)

@@ -1,0 +1,103 @@
+package quota
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/retrygen/retrygen/runtime/freq/internal/step"
+	"github.com/retrygen/retrygen/runtime/internal/header"
+)
+
+// meaning is what successive readings of one limit have shown.
+type meaning struct {
+	period      int64         // stated or measured; 0 if neither
+	refill      header.Refill // as stated, or Bucket once readings have shown that
+	wholePeriod bool          // period is not just the longest reset that was seen
+	matches     bool          // period is the rule's, so the server's limit replaces the rule's
+	timeless    bool          // the server states a rate, but no reset
+
+	// An earlier reading, to compare the next ones with.
+	earlier struct{ used, reset, resets int64 }
+
+	// dry is the least count of permits ever sent at which the server could run out, if
+	// nobody else spent any. Running lower than that shows that somebody does.
+	dry         int64
+	sharedUntil int64
+}
+
+func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Reading, throttled bool) {
+	used, reset, inexact := p.limit-p.remaining, int64(reading.Reset), int64(reading.ResetError)
+	measurable := p.limit > 0 && p.remaining >= 0 && reset >= 0
+	if reading.Refill != header.Unstated {
+		p.refill = reading.Refill
+	} else if measurable {
+		p.tellBucketFromWindow(ticket.At, used, reset, inexact)
+	}
+
+	switch {
+	case reading.Period > 0:
+		p.period, p.wholePeriod, inexact = int64(reading.Period), true, 0
+	case !measurable:
+	case p.refill == header.Bucket:
+		// The fewer permits are missing, the more their rounding distorts the period.
+		scale := float64(p.limit) / float64(max(used, 1))
+		if p.period == 0 || used >= 10+20*reading.Rounding && reset >= 10*inexact {
+			p.period = span(float64(reset) * scale)
+		}
+		inexact = 0
+	case used <= ticket.Open+p.unseen(&s.traffic): // the window began with our calls
+		p.period, p.wholePeriod = reset, true
+	default:
+		p.period = max(p.period, reset)
+	}
+	p.timeless = reading.Period > 0 && p.period <= r.Pushback && p.limit > 0 && (reset < 0 || p.remaining < 0) && reading.Refill != header.Bucket
+	p.matches = r.Limit > 0 && !r.overridden && p.limit > 0 && p.limit/maxRaise <= r.Limit && p.period > 0 &&
+		math.Abs(float64(p.period-r.Period)) <= float64(r.Period/8+min(inexact, r.Period/2))
+
+	if p.remaining >= 0 {
+		dry := max(p.remaining+p.counted, 1)
+		if p.dry != 0 && (throttled && p.explains(reading, ticket.Cost) || p.remaining+2*reading.Rounding < p.dry-s.traffic.sent) {
+			p.sharedUntil, p.dry = p.heard+10*min(max(p.period, minute), r.Pushback), dry
+		}
+		p.dry = max(p.dry, dry)
+	}
+}
+
+// tellBucketFromWindow compares a reading with an earlier one whose reset has not
+// come yet. A window's reset only draws nearer. A bucket's recedes, in proportion to
+// what is missing from it.
+func (m *meaning) tellBucketFromWindow(sent, used, reset, inexact int64) {
+	e := &m.earlier
+	if sent < e.resets && used > e.used && e.used > 0 {
+		growth := float64(used) / float64(e.used)
+		expected, tolerance := float64(e.reset)*growth, float64(inexact)*(1+growth)
+		switch {
+		case reset > e.reset+inexact && math.Abs(float64(reset)-expected) <= tolerance+expected/float64(e.used):
+			if m.refill != header.Bucket {
+				m.refill, m.period = header.Bucket, 0
+			}
+		case reset <= e.reset && expected-float64(reset) > 2*tolerance+expected/float64(e.used):
+			m.refill = header.Unstated
+		default:
+			return // too little has changed to tell
+		}
+	} else if sent < e.resets && e.used > 0 {
+		return
+	}
+	e.used, e.reset, e.resets = used, reset, sent+reset
+}
+
+// refillRate returns the permits a nanosecond that come back, or 0 for a window.
+func (p *report) refillRate(r *Rule, reading *header.Reading) float64 {
+	used := p.limit - p.remaining - reading.Rounding
+	switch {
+	case p.limit == 0 || p.refill != header.Bucket && p.remaining >= 0:
+		return 0
+	case p.remaining >= 0 && reading.Reset > 0 && used > 0 && (reading.Period == 0 || reading.Reset >= 10*reading.ResetError):
+		// A stated period may be that of the rate, where the limit is the size of a burst.
+		return max(float64(used)-0.5, 0.5) / float64(reading.Reset)
+	case p.period == 0 && r.Limit > 0:
+		return float64(r.Limit) / float64(r.Period)
+	}
+	return float64(p.limit) / float64(cmp.Or(p.period, minute))
+}
