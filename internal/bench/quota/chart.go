@@ -14,23 +14,33 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 )
 
-// drawChart draws a row for each scenario: the quota used, and the 429s it cost.
+// drawChart draws two panels for each row of results: the quota used, and what that cost.
 func drawChart(file string, results []result) error {
-	mostThrottled := slices.MaxFunc(results, func(a, b result) int { return a.throttled - b.throttled }).throttled
 	var rows [][]*plot.Plot
-	for row := range slices.Chunk(results, len(results)/len(scenarios)) {
-		used, err := bars(row[0].scenario+": quota turned into successes", row, 100, "%.1f%%", func(r result) float64 { return r.used })
+	for len(results) > 0 {
+		n := 1
+		for n < len(results) && results[n].row == results[0].row {
+			n++
+		}
+		row := slices.Clone(results[:n])
+		results = results[n:]
+		slices.Reverse(row) // bars are drawn from the bottom up
+
+		used, err := bars(row[0].row+": quota used", row, 100, "%.1f%%", func(r result) float64 { return r.used })
 		if err != nil {
 			return err
 		}
-		throttled, err := bars("429s received", row, float64(mostThrottled), "%.0f", func(r result) float64 { return float64(r.throttled) })
+		cost, err := bars("requests throttled", row, 100, "%.2f%%", func(r result) float64 { return r.throttled })
+		if row[0].row == interactive {
+			cost, err = bars("median wait of an urgent call", row, 5000, "%.0f ms", func(r result) float64 { return r.wait.Seconds() * 1000 })
+		}
 		if err != nil {
 			return err
 		}
-		rows = append(rows, []*plot.Plot{used, throttled})
+		rows = append(rows, []*plot.Plot{used, cost})
 	}
 
-	image := vgimg.NewWith(vgimg.UseWH(24*vg.Centimeter, 13*vg.Centimeter), vgimg.UseDPI(120))
+	image := vgimg.NewWith(vgimg.UseWH(24*vg.Centimeter, vg.Length(len(rows))*3.2*vg.Centimeter), vgimg.UseDPI(120))
 	tiles := plot.Align(rows, draw.Tiles{Rows: len(rows), Cols: 2, PadX: 12, PadY: 12, PadTop: 6, PadBottom: 6, PadLeft: 6}, draw.New(image))
 	for i, row := range rows {
 		for j, p := range row {
@@ -49,12 +59,12 @@ func bars(title string, results []result, most float64, format string, value fun
 	var names []string
 	var labels plotter.XYLabels
 	for i, r := range results {
-		bar, err := plotter.NewBarChart(plotter.Values{value(r)}, 12)
+		bar, err := plotter.NewBarChart(plotter.Values{value(r)}, 9)
 		if err != nil {
 			return nil, err
 		}
 		bar.Horizontal, bar.XMin, bar.LineStyle.Width, bar.Color = true, float64(i), 0, color.Gray{Y: 170}
-		if r.client == "retrygen" {
+		if r.client == ours {
 			bar.Color = color.RGBA{G: 114, B: 178, A: 255}
 		}
 		p.Add(bar)
@@ -71,6 +81,6 @@ func bars(title string, results []result, most float64, format string, value fun
 	p.Title.Text = title
 	p.NominalY(names...)
 	p.HideX()
-	p.X.Min, p.X.Max = 0, max(most, 1)*1.15
+	p.X.Min, p.X.Max = 0, most*1.2
 	return p, nil
 }

@@ -5,10 +5,8 @@ package main
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq"
-	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
@@ -33,34 +31,27 @@ func newTransportWrapper(next transport, opts ...wrap.Option) (*transportWrapper
 		next: next,
 		roundTrip: wrap.Define(b, wrap.Spec[*http.Response]{
 			Name: "RoundTrip",
-			Policy: &retry.Policy{
-				Max:     2,
-				Backoff: retry.Fixed(50 * time.Millisecond),
-				On:      []retry.Condition{retry.Status(429), retry.Status(502)},
-			},
 			Rules: []freq.Rule{{
-				Name:     "quota",
-				Limit:    194,
-				Period:   time.Second,
-				Smooth:   true,
-				Burst:    4,
-				Mode:     freq.Cluster,
-				Wait:     100 * time.Millisecond,
-				Pushback: time.Minute,
-				Outage:   freq.Local(21, time.Second),
+				Name:  "quota",
+				Quota: true,
 			}},
+			Settle: map[string]func(*http.Response) int64{
+				"quota": func(res *http.Response) int64 {
+					return int64(tokensUsed(res))
+				},
+			},
+			Costed: true,
 		}),
 	})
 }
 
-// RoundTrip is retried up to 2 times on 429 or 502, waiting 50ms. The shared
-// limit "quota" is 194 calls per 1s, evenly spaced, in bursts of up to 4,
-// counted in Redis; a call waits up to 100ms for its turn; a server's hint
-// pauses it for up to 1m; without Redis, each process allows 21 per 1s.
+// RoundTrip is not retried. The shared quota "quota" is learned from the
+// server's replies; a call may cost more than one; the result settles the true
+// cost; a call waits its turn.
 func (w *transportWrapper) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
 		return w.next.RoundTrip(wrap.Request(ctx, req))
-	})
+	}, freq.Cost(estimate(req)))
 }
 
 // CloseIdleConnections closes those of the wrapped transport, if it can.

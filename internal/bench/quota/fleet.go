@@ -6,88 +6,55 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/retrygen/retrygen/internal/redistest"
+	"github.com/retrygen/retrygen/internal/standin"
 )
 
-// A result is one client's run in one scenario.
-type result struct {
-	scenario, client   string
-	used               float64 // percent of the quota that became successes
-	throttled          int
-	throttledWithRedis int
-	failed             int
-	redisCommands      int
-	latencies          []time.Duration // of the successes, sorted
+// A job is what a worker process reads from its standard input.
+type job struct {
+	Process    *process
+	Redis      string
+	Start, End time.Time
 }
 
-func (r *result) percentile(p int) time.Duration {
-	return r.latencies[len(r.latencies)*p/100].Round(100 * time.Microsecond)
-}
-
-func runFleet(s scenario, j job) (result, error) {
+// overSockets runs a scenario with real processes, a real Redis and an HTTP server.
+func overSockets(s *scenario, client string) (result, error) {
 	store, err := redistest.Start()
 	if err != nil {
 		return result{}, err
 	}
 	defer store.Close()
-	j.Start = time.Now().Add(time.Second) // for the processes to start
-	upstream := &server{until: j.Start.Add(j.Duration)}
-	listener := httptest.NewServer(upstream)
-	defer listener.Close()
-	j.URL, j.Redis = listener.URL, store.Addr
+	vendor := standin.New(s.vendor)
+	server := httptest.NewServer(vendor)
+	defer server.Close()
 
-	reports, errs := make([]report, processes), make(chan error)
-	for i := range reports {
-		j := j
-		j.Seed, j.Rate = uint64(i), offered*(1-s.firstShare)/(processes-1)
-		if i == 0 {
-			j.Rate = offered * s.firstShare
-		}
-		go func() { errs <- runWorker(j, &reports[i]) }()
+	start := time.Now().Add(2 * time.Second) // for the processes to start
+	waits, errs := make([][]time.Duration, s.Processes), make(chan error)
+	for i := range waits {
+		j := job{&process{load: s.load, Client: client, Index: i, URL: server.URL}, store.Addr, start, start.Add(s.warmUp() + s.length)}
+		go func() { errs <- spawn(j, &waits[i]) }()
 	}
-
-	r := result{scenario: s.name, client: j.Client}
-	if s.stopsRedis {
-		time.Sleep(time.Until(j.Start.Add(j.Duration / 2)))
-		r.redisCommands, err = scriptsRun(store.Addr)
-		_, r.throttledWithRedis = upstream.counts()
-		store.Stop()
-	}
-	for range reports {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	time.Sleep(time.Until(start))
+	r := s.watch(ctx, vendor, client)
+	for range waits {
 		err = errors.Join(err, <-errs)
 	}
-	if err != nil {
-		return result{}, err
-	}
-
-	var succeeded int
-	succeeded, r.throttled = upstream.counts()
-	r.used = 100 * float64(succeeded) / (quota * j.Duration.Seconds())
-	for _, each := range reports {
-		r.failed += each.Failed
-		r.latencies = append(r.latencies, each.Latencies...)
-	}
-	slices.Sort(r.latencies)
-	if succeeded == 0 || len(r.latencies) < succeeded {
-		return result{}, fmt.Errorf("%s: the server counted %d successes, the clients %d", j.Client, succeeded, len(r.latencies))
-	}
-	if !s.stopsRedis {
-		r.throttledWithRedis = r.throttled
-		r.redisCommands, err = scriptsRun(store.Addr)
-	}
+	r.wait = s.summarize(waits)
 	return r, err
 }
 
-func runWorker(j job, into *report) error {
+func spawn(j job, waits *[]time.Duration) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -97,33 +64,28 @@ func runWorker(j job, into *report) error {
 		return err
 	}
 	cmd := exec.Command(self, "-worker")
-	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
 	output, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return fmt.Errorf("%w: %s", err, exit.Stderr)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("a worker for %s: %w", j.Process.Client, err)
 	}
-	return json.Unmarshal(output, into)
+	return json.Unmarshal(output, waits)
 }
 
-// scriptsRun counts the commands that clients sent, leaving out those that their
-// scripts called.
-func scriptsRun(addr string) (total int, err error) {
-	rdb := redis.NewClient(&redis.Options{Addr: addr})
-	defer rdb.Close()
-	info, err := rdb.InfoMap(context.Background(), "commandstats").Result()
+// work is the main function of a worker process.
+func work(in io.Reader, out io.Writer) error {
+	var j job
+	if err := json.NewDecoder(in).Decode(&j); err != nil {
+		return err
+	}
+	j.Process.next = &http.Transport{MaxIdleConnsPerHost: 256}
+	j.Process.redis = redis.NewClient(&redis.Options{Addr: j.Redis, ContextTimeoutEnabled: true})
+	ctx, cancel := context.WithCancel(context.Background())
+	defer time.AfterFunc(time.Until(j.End), cancel).Stop()
+	time.Sleep(time.Until(j.Start))
+	waits, err := j.Process.run(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	for command, stats := range info["Commandstats"] {
-		if strings.HasPrefix(command, "cmdstat_eval") {
-			var calls int
-			if _, err := fmt.Sscanf(stats, "calls=%d", &calls); err != nil {
-				return 0, err
-			}
-			total += calls
-		}
-	}
-	return total, nil
+	return json.NewEncoder(out).Encode(waits)
 }

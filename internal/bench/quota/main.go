@@ -1,46 +1,26 @@
-// Quota measures how much of a server's quota a fleet of clients turns into
-// successes, and how often it breaks that quota. It prints a Markdown table.
+// Quota measures how much of a vendor's quota each client uses, and how often it is
+// throttled. It prints a Markdown table.
 //
-// Eight processes offer five times the quota to one HTTP server on loopback, which
-// enforces it over a sliding window and fails one in twenty of the calls it admits.
+// The command runs real processes against an HTTP server and Redis, for under three
+// minutes. The longer scenarios need a fake clock, and so a test:
+//
+//	go test ./quota -run FakeClock -timeout 1h -v -all -chart ../../../docs/quota.png
 package main
 
 import (
 	"flag"
-	"fmt"
 	"log"
 	"os"
-	"slices"
-	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
-
-const (
-	processes = 8
-	quota     = 200 // calls a second
-	offered   = 5 * quota
-)
-
-type scenario struct {
-	name       string
-	firstShare float64 // of the load, on the first process
-	stopsRedis bool    // half-way
-}
-
-var scenarios = []scenario{
-	{name: "even load", firstShare: 1.0 / processes},
-	{name: "90% on one process", firstShare: 0.9},
-	{name: "Redis stops half-way", firstShare: 1.0 / processes, stopsRedis: true},
-}
 
 func main() {
 	log.SetFlags(0)
-	duration := flag.Duration("duration", 20*time.Second, "length of each run")
-	only := flag.String("clients", strings.Join(clientNames(), ","), "clients to run")
-	limit := flag.Int("limit", 194, "calls a second that the limiting clients allow themselves")
-	burst := flag.Int("burst", 4, "calls that the clients on Redis allow themselves at once")
-	chart := flag.String("chart", "", "draw the results in this PNG `file`")
-	worker := flag.Bool("worker", false, "be one process of the fleet (internal)")
+	delay := flag.Duration("delay", 10*time.Millisecond, "median time that a request or a reply is under way")
+	only := flag.String("client", "", "run only the client of this `name`")
+	worker := flag.Bool("worker", false, "be one process of a fleet (internal)")
 	flag.Parse()
 
 	if *worker {
@@ -50,26 +30,31 @@ func main() {
 		return
 	}
 
-	fmt.Println("| Scenario | Client | Quota used | 429s | 429s with Redis up | Calls failed | Redis commands | p50 | p99 |")
-	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|")
-	var results []result
-	for _, s := range scenarios {
-		for name := range strings.SplitSeq(*only, ",") {
-			if !slices.Contains(clientNames(), name) {
-				log.Fatalf("unknown client %q; want some of %q", name, clientNames())
+	var all []result
+	for _, s := range socketRun() {
+		s.vendor.Delay = *delay
+		// The clients of a scenario run side by side, each with a vendor and a Redis of its own.
+		var group errgroup.Group
+		results := make([]result, len(clients))
+		for i, c := range clients {
+			if c.suits(&s) && (*only == "" || *only == c.name) {
+				group.Go(func() (err error) {
+					results[i], err = overSockets(&s, c.name)
+					return err
+				})
 			}
-			r, err := runFleet(s, job{Client: name, Limit: *limit, Burst: *burst, Duration: *duration})
-			if err != nil {
-				log.Fatal(err)
-			}
-			fmt.Printf("| %s | %s | %.1f%% | %d | %d | %d | %d | %v | %v |\n", s.name, name, r.used,
-				r.throttled, r.throttledWithRedis, r.failed, r.redisCommands, r.percentile(50), r.percentile(99))
-			results = append(results, r)
 		}
-	}
-	if *chart != "" {
-		if err := drawChart(*chart, results); err != nil {
+		if err := group.Wait(); err != nil {
 			log.Fatal(err)
 		}
+		for _, r := range results {
+			if r.client != "" {
+				all = append(all, r)
+			}
+		}
 	}
+	if all == nil {
+		log.Fatalf("no client is called %q", *only)
+	}
+	printTable(os.Stdout, all)
 }

@@ -1,81 +1,102 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/retrygen/retrygen/runtime/freq"
 )
 
-// A job is what one process of the fleet is told to do.
-type job struct {
-	Client       string
-	Limit, Burst int
-	URL, Redis   string
-	Rate         float64 // calls a second
-	Seed         uint64
-	Start        time.Time
-	Duration     time.Duration
+// A process is one client process of a scenario.
+type process struct {
+	load
+	Client string
+	Index  int
+	URL    string
+
+	next  http.RoundTripper
+	redis *redis.Client // nil unless the load is Shared
+
+	mu    sync.Mutex
+	waits []time.Duration
 }
 
-type report struct {
-	Failed    int
-	Latencies []time.Duration
-}
+// generation is how long the vendor works on a call whose cost is settled.
+const generation = 2 * time.Second
 
-const callTimeout = 3 * time.Second
-
-// work makes calls at random moments, whether or not earlier ones have returned.
-func work(in io.Reader, out io.Writer) error {
-	var j job
-	if err := json.NewDecoder(in).Decode(&j); err != nil {
-		return err
-	}
-	transport, err := newTransport(j)
+// run makes calls until ctx ends, and returns the waits that the load asks for.
+func (p *process) run(ctx context.Context) ([]time.Duration, error) {
+	client, err := clientNamed(p.Client).make(p, roundTripFunc(p.send))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	client := &http.Client{Transport: transport}
-
-	var (
-		mu sync.Mutex
-		wg sync.WaitGroup
-		r  report
-	)
-	random := rand.New(rand.NewPCG(j.Seed, 1))
-	gap := func() time.Duration { return time.Duration(random.ExpFloat64() / j.Rate * float64(time.Second)) }
-	for at := j.Start.Add(gap()); at.Sub(j.Start) < j.Duration; at = at.Add(gap()) {
-		time.Sleep(time.Until(at))
+	var wg sync.WaitGroup
+	workers, batch := p.Workers, ctx
+	if p.Interactive > 0 {
+		if batch = freq.WithPriority(ctx, freq.Low); p.Index > 0 {
+			workers = 0
+		}
 		wg.Go(func() {
-			began := time.Now()
-			ok := call(client, j.URL)
-			mu.Lock()
-			defer mu.Unlock()
-			if ok {
-				r.Latencies = append(r.Latencies, time.Since(began))
-			} else {
-				r.Failed++
+			random := rand.New(rand.NewPCG(uint64(p.Index), 1))
+			for sleep(ctx, time.Duration(random.ExpFloat64()/p.Interactive*float64(time.Second))) == nil {
+				wg.Go(func() { p.call(ctx, client, true) })
+			}
+		})
+	}
+	for range workers {
+		wg.Go(func() {
+			for timed := p.Burst; ctx.Err() == nil; timed = false {
+				p.call(batch, client, timed)
 			}
 		})
 	}
 	wg.Wait()
-	return json.NewEncoder(out).Encode(r)
+	return p.waits, nil
 }
 
-func call(client *http.Client, url string) (ok bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+type sentKey struct{}
+
+// call makes one attempt. A worker whose call was throttled comes straight back, so
+// only the client decides how soon the vendor hears of it again.
+func (p *process) call(ctx context.Context, client http.RoundTripper, timed bool) {
+	began, sent := time.Now(), new(time.Time)
+	url := p.URL + "?cost=" + strconv.Itoa(cmp.Or(p.Cost, 1))
+	req, err := http.NewRequestWithContext(context.WithValue(ctx, sentKey{}, sent), http.MethodGet, url, nil)
 	if err != nil {
-		return false
+		panic(err) // the URL is this program's own
 	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return false
+	if resp, err := client.RoundTrip(req); err == nil {
+		_ = resp.Body.Close()
+	} else if sent.IsZero() {
+		_ = sleep(ctx, 10*time.Millisecond) // the client refused the call, or the run is over
 	}
-	defer resp.Body.Close()
-	return resp.StatusCode == http.StatusOK
+	if timed && (!sent.IsZero() || p.Burst) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.waits = append(p.waits, cmp.Or(*sent, time.Now()).Sub(began))
+	}
 }
+
+// send lies below the client, and sees the requests that it lets through.
+func (p *process) send(req *http.Request) (*http.Response, error) {
+	if sent := req.Context().Value(sentKey{}).(*time.Time); sent.IsZero() {
+		*sent = time.Now()
+	}
+	resp, err := p.next.RoundTrip(req)
+	if err == nil && p.Cost > 0 && resp.StatusCode == http.StatusOK {
+		_ = sleep(req.Context(), generation)
+		resp.Header.Set("Tokens-Used", strconv.Itoa(p.Cost))
+	}
+	return resp, err
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
