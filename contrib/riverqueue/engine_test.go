@@ -34,8 +34,9 @@ func add(t *testing.T, engine durable.Engine, lane durable.Lane) durable.ID {
 	return id
 }
 
-func take(t *testing.T, engine durable.Engine, lane durable.Lane) (durable.Entry, time.Time) {
-	entry, next, err := engine.Take(t.Context(), "a", lane)
+// take takes from lane 1.
+func take(t *testing.T, engine durable.Engine) (durable.Entry, time.Time) {
+	entry, next, err := engine.Take(t.Context(), "a", 1)
 	require.NoError(t, err)
 	return entry, next
 }
@@ -109,11 +110,11 @@ func TestOnlyTheCallOfADeadWorkerIsRescued(t *testing.T) {
 	add(t, live, 1)
 	abandoned := add(t, live, 1)
 	watch(t, live)
-	take(t, live, 1)
-	stalled, _ := take(t, dead, 1)
+	take(t, live)
+	stalled, _ := take(t, dead)
 
-	entry, next := take(t, heir, 1)
-	for ; entry.ID == 0; entry, next = take(t, heir, 1) {
+	entry, next := take(t, heir)
+	for ; entry.ID == 0; entry, next = take(t, heir) {
 		require.NotZero(t, next, "the lane must not be forgotten while others have its calls")
 		time.Sleep(time.Until(next))
 	}
@@ -122,7 +123,7 @@ func TestOnlyTheCallOfADeadWorkerIsRescued(t *testing.T) {
 
 	assert.ErrorIs(t, dead.Delete(t.Context(), stalled), durable.ErrConflict)
 	require.NoError(t, dead.Release(t.Context(), stalled.ID))
-	entry, _ = take(t, live, 1)
+	entry, _ = take(t, live)
 	assert.Zero(t, entry.ID, "a worker that had only stalled must not end its successor's claim")
 }
 
@@ -154,11 +155,11 @@ func TestPauseReachesOtherProcessesHoweverShort(t *testing.T) {
 	awaitLane(t, lanes, 1)
 
 	require.NoError(t, operator.SetPaused(t.Context(), "a", true))
-	entry, _ := take(t, worker, 1)
+	entry, _ := take(t, worker)
 	assert.Zero(t, entry.ID)
 	require.NoError(t, operator.SetPaused(t.Context(), "a", false))
 	awaitLane(t, lanes, 1)
-	entry, _ = take(t, worker, 1)
+	entry, _ = take(t, worker)
 	assert.Equal(t, id, entry.ID)
 }
 

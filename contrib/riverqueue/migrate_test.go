@@ -5,6 +5,7 @@ package riverqueue_test
 import (
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -87,13 +88,12 @@ func TestMigrateBehindPgBouncer(t *testing.T) {
 func TestMigrateInASchemaThatADBAMade(t *testing.T) {
 	t.Parallel()
 	database := newDatabase(t)
-	execute(t, connect(t, database), `
-		DROP ROLE IF EXISTS app;
-		CREATE ROLE app LOGIN;
+	role := fmt.Sprint("app", server.databases.Add(1)) // roles belong to the whole server
+	execute(t, connect(t, database), fmt.Sprintf(`
+		CREATE ROLE %s LOGIN;
 		CREATE SCHEMA retrygen;
-		GRANT USAGE, CREATE ON SCHEMA retrygen TO app`)
-	pool := connect(t, database+" user=app")
-	t.Cleanup(func() { _, _ = pool.Exec(context.Background(), `DROP OWNED BY app`) }) //nolint:usetesting // the test's context has ended
+		GRANT USAGE, CREATE ON SCHEMA retrygen TO %[1]s`, role))
+	pool := connect(t, database+" user="+role)
 	add(t, open(t, pool), 1)
 	assert.ErrorContains(t, riverqueue.Migrate(t.Context(), pool, riverqueue.WithSchema("missing")), "permission denied")
 }
@@ -144,7 +144,7 @@ func checkFirstReleaseRuns(t *testing.T, engine durable.Engine) {
 	const waiting, failed, setAside = 1, 2, 3
 	call, err := runner.Get(t.Context(), waiting)
 	require.NoError(t, err)
-	assert.EqualValues(t, 1798911320933266, call.Due.UnixMicro(), "the wait that the server asked for")
+	assert.Equal(t, int64(1798911320933266), call.Due.UnixMicro(), "the wait that the server asked for")
 	require.NoError(t, runner.RunNow(t.Context(), waiting))
 	require.NoError(t, runner.Rerun(t.Context(), failed))
 	require.NoError(t, runner.Rerun(t.Context(), setAside))
