@@ -2,7 +2,7 @@
 //
 // Usage:
 //
-//	go run ./examples/yunxin/demo [-redis host:port]
+//	go run ./examples/yunxin/demo [-redis host:port] [-serve]
 package main
 
 import (
@@ -20,6 +20,7 @@ import (
 
 func main() {
 	redisAddr := flag.String("redis", "", "share the quota through the Redis at `host:port`, not an embedded one")
+	stayUp := flag.Bool("serve", false, "instead of the scenes, serve the status page over a live workload until interrupted")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
@@ -28,9 +29,12 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if isWorker() {
+	switch {
+	case isWorker():
 		err = work(ctx)
-	} else {
+	case *stayUp:
+		err = serveStatus(ctx, os.Stdout, campaignSize)
+	default:
 		err = play(ctx, os.Stdout, *redisAddr)
 	}
 	stop()
