@@ -22,6 +22,8 @@ type FleetWrapper struct {
 	cluster      *wrap.Method[struct{}]
 	hybrid       *wrap.Method[struct{}]
 	outageShare  *wrap.Method[struct{}]
+	outageWhole  *wrap.Method[struct{}]
+	outageRate   *wrap.Method[struct{}]
 	outagePass   *wrap.Method[struct{}]
 	outageRefuse *wrap.Method[struct{}]
 }
@@ -66,6 +68,25 @@ func NewFleetWrapper(next Fleet, opts ...wrap.Option) (*FleetWrapper, error) {
 			Name: "OutageShare",
 			Rules: []freq.Rule{{
 				Name:   "github.com/retrygen/retrygen/internal/e2e/behavior.Fleet.OutageShare:1h",
+				Limit:  20,
+				Period: time.Hour,
+				Mode:   freq.Cluster,
+			}},
+		}),
+		outageWhole: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "OutageWhole",
+			Rules: []freq.Rule{{
+				Name:   "github.com/retrygen/retrygen/internal/e2e/behavior.Fleet.OutageWhole:1h",
+				Limit:  2,
+				Period: time.Hour,
+				Mode:   freq.Cluster,
+				Outage: freq.Whole(),
+			}},
+		}),
+		outageRate: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "OutageRate",
+			Rules: []freq.Rule{{
+				Name:   "github.com/retrygen/retrygen/internal/e2e/behavior.Fleet.OutageRate:1h",
 				Limit:  2,
 				Period: time.Hour,
 				Mode:   freq.Cluster,
@@ -120,11 +141,28 @@ func (w *FleetWrapper) Hybrid(ctx context.Context) error {
 	return err
 }
 
-// OutageShare is not retried. Its limit is 2 calls per 1h, counted in Redis;
-// without Redis, each process allows 1 per 1h.
+// OutageShare is not retried. Its limit is 20 calls per 1h, counted in Redis.
 func (w *FleetWrapper) OutageShare(ctx context.Context) error {
 	_, err := w.outageShare.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.OutageShare(ctx)
+	})
+	return err
+}
+
+// OutageWhole is not retried. Its limit is 2 calls per 1h, counted in Redis;
+// without Redis, each process allows all of it.
+func (w *FleetWrapper) OutageWhole(ctx context.Context) error {
+	_, err := w.outageWhole.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.OutageWhole(ctx)
+	})
+	return err
+}
+
+// OutageRate is not retried. Its limit is 2 calls per 1h, counted in Redis;
+// without Redis, each process allows 1 per 1h.
+func (w *FleetWrapper) OutageRate(ctx context.Context) error {
+	_, err := w.outageRate.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.OutageRate(ctx)
 	})
 	return err
 }

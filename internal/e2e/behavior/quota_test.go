@@ -75,15 +75,16 @@ type Custom interface{ http.RoundTripper }
 
 func TestAQuotaFollowsTheServersSmallerOne(t *testing.T) {
 	for name, c := range map[string]struct {
+		counts  standin.Algorithm
 		headers standin.Headers
 		wrap    func(http.RoundTripper) http.RoundTripper
 	}{
-		"follow":      {standin.IETF, func(next http.RoundTripper) http.RoundTripper { return must(NewFollowedWrapper(next)) }},
-		"follow=name": {standin.OpenAI("requests"), func(next http.RoundTripper) http.RoundTripper { return must(NewProfiledWrapper(next)) }},
-		"quota=auto":  {standin.Seconds, func(next http.RoundTripper) http.RoundTripper { return must(NewLearnedWrapper(next)) }},
+		"follow":      {standin.Fixed, standin.IETF, func(next http.RoundTripper) http.RoundTripper { return must(NewFollowedWrapper(next)) }},
+		"follow=name": {standin.Bucket, standin.OpenAI("requests"), func(next http.RoundTripper) http.RoundTripper { return must(NewProfiledWrapper(next)) }},
+		"quota=auto":  {standin.Fixed, standin.Seconds, func(next http.RoundTripper) http.RoundTripper { return must(NewLearnedWrapper(next)) }},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			vendor := standin.New(standin.Config{Limit: 10, Period: time.Minute, Algorithm: standin.Fixed, Headers: c.headers})
+			vendor := standin.New(standin.Config{Limit: 10, Period: time.Minute, Algorithm: c.counts, Headers: c.headers})
 			transport := c.wrap(vendor)
 			for range 35 {
 				require.NoError(t, get(t.Context(), transport))
