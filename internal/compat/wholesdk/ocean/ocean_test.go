@@ -36,8 +36,9 @@ func TestEveryServiceInterfaceIsWrapped(t *testing.T) {
 
 func TestServicesShareOneQuota(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		vendor := standin.New(standin.Config{Limit: 20, Period: time.Second})
-		client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		vendor := standin.New(standin.Config{Limit: 20, Period: time.Second, Delay: 10 * time.Millisecond, Seed: 1})
+		client := clientOf(t, func(w http.ResponseWriter, req *http.Request) {
+			_ = vendor.Travel(req.Context())
 			if !vendor.Admit(1, w.Header()) {
 				w.WriteHeader(http.StatusTooManyRequests)
 			}
