@@ -13,40 +13,56 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/retry"
+	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
 const maxReply = 4 << 20
 
-// NewBare returns the client that [New] wraps. Each of its calls is one request,
-// with no retry, limit or timeout.
+// NewBare returns what [New] wraps for the first of config's endpoints. Each of its
+// calls is one request, with no retry, failover, quota or timeout.
 func NewBare(config Config) (Client, error) {
+	members, err := newMembers(config)
+	if err != nil {
+		return nil, err
+	}
+	return members[0].Next, nil
+}
+
+// newMembers returns a bare client for each endpoint. All belong to one account, as
+// the endpoints share the app's quotas and know each other's trace ids.
+func newMembers(config Config) (members []wrap.Member[Client], _ error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
 	if config.Transport == nil {
 		config.Transport = defaultTransport()
 	}
-	return &bare{
-		appKey:    config.AppKey,
-		checksum:  func(nonce, now string) string { return checksum(config.AppSecret, nonce, now) },
-		endpoints: newEndpoints(config.Endpoints),
-		http: http.Client{
-			Transport: config.Transport,
-			// A signature is good for any request, so it must not follow a redirect.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-	}, nil
+	client := &http.Client{
+		Transport: config.Transport,
+		// A signature is good for any request, so it must not follow a redirect.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	sum := func(nonce, now string) string { return checksum(config.AppSecret, nonce, now) }
+	for i, endpoint := range config.Endpoints {
+		if slices.Index(config.Endpoints, endpoint) == i {
+			next := &bare{endpoint: strings.TrimRight(endpoint, "/"), appKey: config.AppKey, checksum: sum, http: client}
+			members = append(members, wrap.Member[Client]{Name: endpoint, Account: "app", Next: next})
+		}
+	}
+	return members, nil
 }
 
 type bare struct {
-	appKey    string
-	checksum  func(nonce, now string) string // hides the secret from whatever prints a client
-	endpoints *endpoints
-	http      http.Client
+	endpoint string
+	appKey   string
+	checksum func(nonce, now string) string // hides the secret from whatever prints a client
+	http     *http.Client
 }
 
 func checksum(secret Secret, nonce, now string) string {
@@ -91,24 +107,19 @@ func call[T any](ctx context.Context, b *bare, method, target string, params any
 
 // do makes one request, and decodes its reply into payload unless that is nil.
 func (b *bare) do(ctx context.Context, r request, payload any) error {
-	i := b.endpoints.pick(ctx)
-	endpoint := b.endpoints.urls[i]
-	reply, err := b.exchange(ctx, endpoint, r)
+	reply, err := b.exchange(ctx, r)
 	if err == nil {
 		err = r.decode(reply, payload)
 	}
 	if _, answered := errors.AsType[*Error](err); answered || err == nil {
 		return err
 	}
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		b.endpoints.leave(i)
-	}
-	return &EndpointError{Endpoint: endpoint, Err: err}
+	return &EndpointError{Endpoint: b.endpoint, Err: err}
 }
 
 // exchange returns the body of an HTTP 200.
-func (b *bare) exchange(ctx context.Context, endpoint string, r request) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, r.method, endpoint+r.target, bytes.NewReader(r.body))
+func (b *bare) exchange(ctx context.Context, r request) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, b.endpoint+r.target, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +134,7 @@ func (b *bare) exchange(ctx context.Context, endpoint string, r request) ([]byte
 	resp, err := b.http.Do(req)
 	if err != nil {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
-			failed.URL = endpoint // the rest of it names accounts
+			failed.URL = b.endpoint // the rest of it names accounts
 		}
 		return nil, err
 	}

@@ -1,6 +1,6 @@
 // Package yunxin is a client for the NetEase Yunxin IM server API.
 //
-// Its retries, limits and background calls all come from the directives on
+// Its retries, failover, quotas and background calls all come from the directives on
 // [Client]; the code written by hand makes one signed request at a time.
 //
 // It is not an official SDK, and has been tested only against the stand-in server
@@ -18,13 +18,11 @@ import (
 
 // Client is the Yunxin server API. Goroutines may share one.
 //
-// Each limit's period is a little longer than the quota's, as requests that leave
-// evenly spaced do not arrive so.
-//
-//retry:max=1 on=standard timeout=5s idempotency-key
-//freq:for=*Account*,RefreshToken,AddFriend name=yunxin.accounts limit=100/1100ms smooth wait pushback mode=cluster
-//freq:for=*Message name=yunxin.messages limit=100/1100ms smooth wait pushback mode=cluster
-//freq:for=*Team name=yunxin.teams limit=100/1100ms smooth wait pushback mode=cluster
+//retry:max=1 on=connect,502,retry-after timeout=5s idempotency-key pool
+//retry:inspect=blameEndpoint
+//freq:for=*Account*,RefreshToken,AddFriend name=yunxin.accounts quota=100/1s mode=cluster
+//freq:for=*Message name=yunxin.messages quota=100/1s mode=cluster
+//freq:for=*Team name=yunxin.teams quota=100/1s mode=cluster
 type Client interface {
 	// CreateAccount registers an account. The server lower-cases its ID, and makes
 	// up a token if it has none.
@@ -49,7 +47,7 @@ type Client interface {
 	RecallMessage(ctx context.Context, conversation Conversation, id int64, recall Recall) error
 	// SendBatch sends one message to as many as 500 accounts.
 	//
-	//freq:name=batch limit=120/61s smooth wait pushback mode=cluster
+	//freq:name=batch quota=120/1m mode=cluster
 	SendBatch(ctx context.Context, batch Batch) (*SentBatch, error)
 
 	// CreateTeam makes a team, and lists those who could not be invited.
@@ -65,9 +63,9 @@ type Client interface {
 // It counts the quotas in memory, so a program should share one client. Processes
 // share them through [wrap.WithLimiter].
 func New(config Config, opts ...wrap.Option) (*ClientWrapper, error) {
-	bare, err := NewBare(config)
+	members, err := newMembers(config)
 	if err != nil {
 		return nil, err
 	}
-	return NewClientWrapper(bare, append([]wrap.Option{wrap.WithLimiter(freq.New())}, opts...)...)
+	return NewClientPool(members, append([]wrap.Option{wrap.WithLimiter(freq.New())}, opts...)...)
 }

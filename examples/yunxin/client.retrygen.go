@@ -19,7 +19,7 @@ const _ = wrap.SupportsVersion2
 // ClientWrapper adds retries and limits to another [Client]. Goroutines may
 // share it.
 type ClientWrapper struct {
-	next          Client
+	next          wrap.Pool[Client]
 	createAccount *wrap.Method[*Account]
 	getAccount    *wrap.Method[*Account]
 	getAccounts   *wrap.Method[*Accounts]
@@ -39,110 +39,124 @@ var _ Client = (*ClientWrapper)(nil)
 // NewClientWrapper wraps next. Options can share a limiter, change the values
 // below, and report what happens; a wrong one is an error.
 func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) {
-	b := wrap.NewBuilder("yunxin.Client", next, opts)
+	return buildClientWrapper(wrap.NewBuilder("yunxin.Client", next, opts), wrap.Pool[Client]{next})
+}
+
+// NewClientPool wraps several members as one. A call goes to the first that is
+// well and has quota left. A retry goes to one that has not been tried.
+func NewClientPool(members []wrap.Member[Client], opts ...wrap.Option) (*ClientWrapper, error) {
+	return buildClientWrapper(wrap.NewPoolBuilder("yunxin.Client", false, members, opts))
+}
+
+// buildClientWrapper defines the methods, for one wrapped value or for several.
+func buildClientWrapper(b *wrap.Builder, next wrap.Pool[Client]) (*ClientWrapper, error) {
 	policy := &retry.Policy{
 		Max:            1,
-		On:             []retry.Condition{retry.Standard},
+		On:             []retry.Condition{retry.Connect, retry.Status(502), retry.Hinted},
 		Timeout:        5 * time.Second,
 		IdempotencyKey: true,
 	}
 	rule := freq.Rule{
-		Name:     "yunxin.accounts",
-		Limit:    100,
-		Period:   1100 * time.Millisecond,
-		Smooth:   true,
-		Mode:     freq.Cluster,
-		Wait:     freq.Forever,
-		Pushback: time.Minute,
+		Name:   "yunxin.accounts",
+		Quota:  true,
+		Limit:  100,
+		Period: time.Second,
+		Mode:   freq.Cluster,
 	}
 	sendMessageRule := freq.Rule{
-		Name:     "yunxin.messages",
-		Limit:    100,
-		Period:   1100 * time.Millisecond,
-		Smooth:   true,
-		Mode:     freq.Cluster,
-		Wait:     freq.Forever,
-		Pushback: time.Minute,
+		Name:   "yunxin.messages",
+		Quota:  true,
+		Limit:  100,
+		Period: time.Second,
+		Mode:   freq.Cluster,
 	}
 	createTeamRule := freq.Rule{
-		Name:     "yunxin.teams",
-		Limit:    100,
-		Period:   1100 * time.Millisecond,
-		Smooth:   true,
-		Mode:     freq.Cluster,
-		Wait:     freq.Forever,
-		Pushback: time.Minute,
+		Name:   "yunxin.teams",
+		Quota:  true,
+		Limit:  100,
+		Period: time.Second,
+		Mode:   freq.Cluster,
 	}
 	return wrap.Finish(b, &ClientWrapper{
 		next: next,
 		createAccount: wrap.Define(b, wrap.Spec[*Account]{
-			Name:   "CreateAccount",
-			Policy: policy,
-			Rules:  []freq.Rule{rule},
+			Name:         "CreateAccount",
+			Policy:       policy,
+			Rules:        []freq.Rule{rule},
+			InspectError: blameEndpoint,
 		}),
 		getAccount: wrap.Define(b, wrap.Spec[*Account]{
-			Name:   "GetAccount",
-			Policy: policy,
-			Rules:  []freq.Rule{rule},
+			Name:         "GetAccount",
+			Policy:       policy,
+			Rules:        []freq.Rule{rule},
+			InspectError: blameEndpoint,
 		}),
 		getAccounts: wrap.Define(b, wrap.Spec[*Accounts]{
-			Name:   "GetAccounts",
-			Policy: policy,
-			Rules:  []freq.Rule{rule},
+			Name:         "GetAccounts",
+			Policy:       policy,
+			Rules:        []freq.Rule{rule},
+			InspectError: blameEndpoint,
 		}),
 		updateAccount: wrap.Define(b, wrap.Spec[*Account]{
-			Name:   "UpdateAccount",
-			Policy: policy,
-			Rules:  []freq.Rule{rule},
+			Name:         "UpdateAccount",
+			Policy:       policy,
+			Rules:        []freq.Rule{rule},
+			InspectError: blameEndpoint,
 		}),
 		refreshToken: wrap.Define(b, wrap.Spec[string]{
-			Name:   "RefreshToken",
-			Policy: policy,
-			Rules:  []freq.Rule{rule},
+			Name:         "RefreshToken",
+			Policy:       policy,
+			Rules:        []freq.Rule{rule},
+			InspectError: blameEndpoint,
 		}),
 		addFriend: wrap.Define(b, wrap.Spec[*Friend]{
-			Name:   "AddFriend",
-			Policy: policy,
-			Rules:  []freq.Rule{rule},
+			Name:         "AddFriend",
+			Policy:       policy,
+			Rules:        []freq.Rule{rule},
+			InspectError: blameEndpoint,
 		}),
 		sendMessage: wrap.Define(b, wrap.Spec[*SentMessage]{
-			Name:   "SendMessage",
-			Policy: policy,
-			Rules:  []freq.Rule{sendMessageRule},
-			Queued: func(*retry.Policy) {},
+			Name:         "SendMessage",
+			Policy:       policy,
+			Rules:        []freq.Rule{sendMessageRule},
+			InspectError: blameEndpoint,
+			Queued:       func(*retry.Policy) {},
 		}),
 		recallMessage: wrap.Define(b, wrap.Spec[struct{}]{
-			Name:   "RecallMessage",
-			Policy: policy,
-			Rules:  []freq.Rule{sendMessageRule},
+			Name:         "RecallMessage",
+			Policy:       policy,
+			Rules:        []freq.Rule{sendMessageRule},
+			InspectError: blameEndpoint,
 		}),
 		sendBatch: wrap.Define(b, wrap.Spec[*SentBatch]{
 			Name:   "SendBatch",
 			Policy: policy,
 			Rules: []freq.Rule{{
-				Name:     "batch",
-				Limit:    120,
-				Period:   61 * time.Second,
-				Smooth:   true,
-				Mode:     freq.Cluster,
-				Wait:     freq.Forever,
-				Pushback: time.Minute,
+				Name:   "batch",
+				Quota:  true,
+				Limit:  120,
+				Period: time.Minute,
+				Mode:   freq.Cluster,
 			}},
+			InspectError: blameEndpoint,
 		}),
 		createTeam: wrap.Define(b, wrap.Spec[*CreatedTeam]{
-			Name:   "CreateTeam",
-			Policy: policy,
-			Rules:  []freq.Rule{createTeamRule},
+			Name:         "CreateTeam",
+			Policy:       policy,
+			Rules:        []freq.Rule{createTeamRule},
+			InspectError: blameEndpoint,
 		}),
 		getTeam: wrap.Define(b, wrap.Spec[*Team]{
-			Name:   "GetTeam",
-			Policy: policy,
-			Rules:  []freq.Rule{createTeamRule},
+			Name:         "GetTeam",
+			Policy:       policy,
+			Rules:        []freq.Rule{createTeamRule},
+			InspectError: blameEndpoint,
 		}),
 		inviteToTeam: wrap.Define(b, wrap.Spec[*Invited]{
-			Name:   "InviteToTeam",
-			Policy: policy,
-			Rules:  []freq.Rule{createTeamRule},
+			Name:         "InviteToTeam",
+			Policy:       policy,
+			Rules:        []freq.Rule{createTeamRule},
+			InspectError: blameEndpoint,
 		}),
 	})
 }
@@ -150,95 +164,85 @@ func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) 
 // CreateAccount registers an account. The server lower-cases its ID, and makes
 // up a token if it has none.
 //
-// CreateAccount is retried once on a connect error, a throttle, 502 or a
-// server's wait hint, with no wait. A throttle with no hint means waiting at
-// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
-// The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// CreateAccount is retried once on a connect error, 502 or a server's wait
+// hint, with no wait. An attempt may take 5s. A call's attempts share an
+// idempotency key. The shared quota "yunxin.accounts" is 100 calls per 1s,
+// counted in Redis; a call waits its turn.
 func (w *ClientWrapper) CreateAccount(ctx context.Context, account Account) (*Account, error) {
 	return w.createAccount.Call(ctx, func(ctx context.Context) (*Account, error) {
-		return w.next.CreateAccount(ctx, account)
+		return w.next.For(ctx).CreateAccount(ctx, account)
 	})
 }
 
 // GetAccount returns one account.
 //
-// GetAccount is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. The
-// shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced, counted
-// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// GetAccount is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.accounts" is 100 calls per 1s, counted in
+// Redis; a call waits its turn.
 func (w *ClientWrapper) GetAccount(ctx context.Context, id string) (*Account, error) {
 	return w.getAccount.Call(ctx, func(ctx context.Context) (*Account, error) {
-		return w.next.GetAccount(ctx, id)
+		return w.next.For(ctx).GetAccount(ctx, id)
 	})
 }
 
 // GetAccounts returns the accounts that exist, and lists the rest as failed.
 //
-// GetAccounts is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. The
-// shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced, counted
-// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// GetAccounts is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.accounts" is 100 calls per 1s, counted in
+// Redis; a call waits its turn.
 func (w *ClientWrapper) GetAccounts(ctx context.Context, ids []string) (*Accounts, error) {
 	return w.getAccounts.Call(ctx, func(ctx context.Context) (*Accounts, error) {
-		return w.next.GetAccounts(ctx, ids)
+		return w.next.For(ctx).GetAccounts(ctx, ids)
 	})
 }
 
 // UpdateAccount changes what update sets.
 //
-// UpdateAccount is retried once on a connect error, a throttle, 502 or a
-// server's wait hint, with no wait. A throttle with no hint means waiting at
-// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
-// The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// UpdateAccount is retried once on a connect error, 502 or a server's wait
+// hint, with no wait. An attempt may take 5s. A call's attempts share an
+// idempotency key. The shared quota "yunxin.accounts" is 100 calls per 1s,
+// counted in Redis; a call waits its turn.
 func (w *ClientWrapper) UpdateAccount(ctx context.Context, id string, update AccountUpdate) (*Account, error) {
 	return w.updateAccount.Call(ctx, func(ctx context.Context) (*Account, error) {
-		return w.next.UpdateAccount(ctx, id, update)
+		return w.next.For(ctx).UpdateAccount(ctx, id, update)
 	})
 }
 
 // RefreshToken gives an account a new token, and returns it.
 //
-// RefreshToken is retried once on a connect error, a throttle, 502 or a
-// server's wait hint, with no wait. A throttle with no hint means waiting at
-// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
-// The shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// RefreshToken is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.accounts" is 100 calls per 1s, counted in
+// Redis; a call waits its turn.
 func (w *ClientWrapper) RefreshToken(ctx context.Context, id string) (string, error) {
 	return w.refreshToken.Call(ctx, func(ctx context.Context) (string, error) {
-		return w.next.RefreshToken(ctx, id)
+		return w.next.For(ctx).RefreshToken(ctx, id)
 	})
 }
 
 // AddFriend makes two accounts friends, or asks one to agree to it.
 //
-// AddFriend is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. The
-// shared limit "yunxin.accounts" is 100 calls per 1.1s, evenly spaced, counted
-// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// AddFriend is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.accounts" is 100 calls per 1s, counted in
+// Redis; a call waits its turn.
 func (w *ClientWrapper) AddFriend(ctx context.Context, request FriendRequest) (*Friend, error) {
 	return w.addFriend.Call(ctx, func(ctx context.Context) (*Friend, error) {
-		return w.next.AddFriend(ctx, request)
+		return w.next.For(ctx).AddFriend(ctx, request)
 	})
 }
 
 // SendMessage sends one message.
 //
-// SendMessage is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. The
-// shared limit "yunxin.messages" is 100 calls per 1.1s, evenly spaced, counted
-// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// SendMessage is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.messages" is 100 calls per 1s, counted in
+// Redis; a call waits its turn.
 func (w *ClientWrapper) SendMessage(ctx context.Context, conversation Conversation, message Message) (*SentMessage, error) {
 	return w.sendMessage.Call(ctx, func(ctx context.Context) (*SentMessage, error) {
-		return w.next.SendMessage(ctx, conversation, message)
+		return w.next.For(ctx).SendMessage(ctx, conversation, message)
 	})
 }
 
@@ -246,74 +250,68 @@ func (w *ClientWrapper) SendMessage(ctx context.Context, conversation Conversati
 // Leave the arguments alone until the future is done.
 func (w *ClientWrapper) SendMessageAsync(ctx context.Context, conversation Conversation, message Message) *retry.Future[*SentMessage] {
 	return wrap.Go(ctx, w.sendMessage, func(ctx context.Context) (*SentMessage, error) {
-		return w.next.SendMessage(ctx, conversation, message)
+		return w.next.For(ctx).SendMessage(ctx, conversation, message)
 	})
 }
 
 // RecallMessage takes back the message with that server ID.
 //
-// RecallMessage is retried once on a connect error, a throttle, 502 or a
-// server's wait hint, with no wait. A throttle with no hint means waiting at
-// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
-// The shared limit "yunxin.messages" is 100 calls per 1.1s, evenly spaced,
-// counted in Redis; a call waits its turn; a server's hint pauses it for up to
-// 1m.
+// RecallMessage is retried once on a connect error, 502 or a server's wait
+// hint, with no wait. An attempt may take 5s. A call's attempts share an
+// idempotency key. The shared quota "yunxin.messages" is 100 calls per 1s,
+// counted in Redis; a call waits its turn.
 func (w *ClientWrapper) RecallMessage(ctx context.Context, conversation Conversation, id int64, recall Recall) error {
 	_, err := w.recallMessage.Call(ctx, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, w.next.RecallMessage(ctx, conversation, id, recall)
+		return struct{}{}, w.next.For(ctx).RecallMessage(ctx, conversation, id, recall)
 	})
 	return err
 }
 
 // SendBatch sends one message to as many as 500 accounts.
 //
-// SendBatch is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. Its limit "batch"
-// is 120 calls per 1m1s, evenly spaced, counted in Redis; a call waits its
-// turn; a server's hint pauses it for up to 1m.
+// SendBatch is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. Its quota "batch" is 120 calls per 1m, counted in Redis; a call waits
+// its turn.
 func (w *ClientWrapper) SendBatch(ctx context.Context, batch Batch) (*SentBatch, error) {
 	return w.sendBatch.Call(ctx, func(ctx context.Context) (*SentBatch, error) {
-		return w.next.SendBatch(ctx, batch)
+		return w.next.For(ctx).SendBatch(ctx, batch)
 	})
 }
 
 // CreateTeam makes a team, and lists those who could not be invited.
 //
-// CreateTeam is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. The
-// shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted in
-// Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// CreateTeam is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.teams" is 100 calls per 1s, counted in Redis; a
+// call waits its turn.
 func (w *ClientWrapper) CreateTeam(ctx context.Context, team NewTeam) (*CreatedTeam, error) {
 	return w.createTeam.Call(ctx, func(ctx context.Context) (*CreatedTeam, error) {
-		return w.next.CreateTeam(ctx, team)
+		return w.next.For(ctx).CreateTeam(ctx, team)
 	})
 }
 
 // GetTeam returns one team.
 //
-// GetTeam is retried once on a connect error, a throttle, 502 or a server's
-// wait hint, with no wait. A throttle with no hint means waiting at least 1s.
-// An attempt may take 5s. A call's attempts share an idempotency key. The
-// shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted in
-// Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// GetTeam is retried once on a connect error, 502 or a server's wait hint, with
+// no wait. An attempt may take 5s. A call's attempts share an idempotency key.
+// The shared quota "yunxin.teams" is 100 calls per 1s, counted in Redis; a call
+// waits its turn.
 func (w *ClientWrapper) GetTeam(ctx context.Context, id int64, teamType TeamType) (*Team, error) {
 	return w.getTeam.Call(ctx, func(ctx context.Context) (*Team, error) {
-		return w.next.GetTeam(ctx, id, teamType)
+		return w.next.For(ctx).GetTeam(ctx, id, teamType)
 	})
 }
 
 // InviteToTeam invites accounts, and lists those who could not be.
 //
-// InviteToTeam is retried once on a connect error, a throttle, 502 or a
-// server's wait hint, with no wait. A throttle with no hint means waiting at
-// least 1s. An attempt may take 5s. A call's attempts share an idempotency key.
-// The shared limit "yunxin.teams" is 100 calls per 1.1s, evenly spaced, counted
-// in Redis; a call waits its turn; a server's hint pauses it for up to 1m.
+// InviteToTeam is retried once on a connect error, 502 or a server's wait hint,
+// with no wait. An attempt may take 5s. A call's attempts share an idempotency
+// key. The shared quota "yunxin.teams" is 100 calls per 1s, counted in Redis; a
+// call waits its turn.
 func (w *ClientWrapper) InviteToTeam(ctx context.Context, invitation Invitation) (*Invited, error) {
 	return w.inviteToTeam.Call(ctx, func(ctx context.Context) (*Invited, error) {
-		return w.next.InviteToTeam(ctx, invitation)
+		return w.next.For(ctx).InviteToTeam(ctx, invitation)
 	})
 }
 
@@ -338,7 +336,7 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 	q := &ClientQueue{
 		sendMessage: durable.NewHandler("yunxin.SendMessage", client.sendMessage,
 			func(ctx context.Context, args ClientSendMessageArgs) (*SentMessage, error) {
-				return client.next.SendMessage(ctx, args.Conversation, args.Message)
+				return client.next.For(ctx).SendMessage(ctx, args.Conversation, args.Message)
 			}, callbacks.SendMessage),
 	}
 	if err := runner.Register(q.sendMessage); err != nil {
@@ -348,11 +346,10 @@ func NewClientQueue(client *ClientWrapper, runner *durable.Runner, callbacks Cli
 }
 
 // SendMessage queues a call of [ClientWrapper.SendMessage], which is stored by
-// the time it returns. The call is retried up to 20 times on a connect error, a
-// throttle, 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the
-// last time 1h. Jitter cuts each wait by up to 20%. An attempt may take 5s. It
-// heeds a server's hint of up to 24h. A call's attempts share an idempotency
-// key.
+// the time it returns. The call is retried up to 20 times on a connect error,
+// 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
+// 1h. Jitter cuts each wait by up to 20%. An attempt may take 5s. It heeds a
+// server's hint of up to 24h. A call's attempts share an idempotency key.
 func (q *ClientQueue) SendMessage(ctx context.Context, conversation Conversation, message Message) (durable.ID, error) {
 	return q.sendMessage.Enqueue(ctx, ClientSendMessageArgs{Conversation: conversation, Message: message})
 }

@@ -3,8 +3,11 @@ package yunxin
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/retrygen/retrygen/runtime/retry"
 )
 
 var (
@@ -74,6 +77,15 @@ func (e *EndpointError) Error() string { return fmt.Sprintf("yunxin: %s: %v", e.
 
 // Unwrap returns e.Err.
 func (e *EndpointError) Unwrap() error { return e.Err }
+
+// blameEndpoint has a bad reply count as a server error: it is not retried, but the
+// pool leaves an endpoint that keeps giving one. The caller gets err as it was.
+func blameEndpoint(err error) error {
+	if errors.Is(err, ErrBadReply) {
+		return errors.Join(&retry.HTTPError{StatusCode: http.StatusInternalServerError}, err)
+	}
+	return err
+}
 
 // A Failure is one account for which a call that succeeded did not.
 type Failure struct {

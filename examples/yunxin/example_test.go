@@ -57,11 +57,11 @@ func ExampleWithPolicy() {
 	server := startStandIn()
 	defer server.Close()
 
-	patient := yunxin.WithPolicy(func(p *retry.Policy) {
+	persistent := yunxin.WithPolicy(func(p *retry.Policy) {
 		p.Max, p.Backoff, p.Jitter = 5, retry.Geometric(100*time.Millisecond, 2), 0.5
 		p.On = append(p.On, retry.Is(yunxin.ErrBusy))
 	})
-	client, err := yunxin.New(configFor(server.Live), patient)
+	client, err := yunxin.New(configFor(server.Live), persistent)
 	check(err)
 
 	account, err := client.GetAccount(context.Background(), "ada")

@@ -52,8 +52,6 @@ func WithPlan(plan Plan) wrap.Option {
 	)
 }
 
-// withQuota allows a burst of 1%, as timers are too coarse to space thousands of
-// calls a second one by one.
 func withQuota(rule string, perSecond int) wrap.Option {
-	return wrap.WithRule(rule, func(r *freq.Rule) { r.Limit, r.Burst = perSecond, max(perSecond/100, 1) })
+	return wrap.WithRule(rule, func(r *freq.Rule) { r.Limit = perSecond })
 }

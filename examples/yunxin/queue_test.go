@@ -1,7 +1,10 @@
 package yunxin_test
 
 import (
+	"compress/gzip"
 	"context"
+	"io"
+	"os"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
@@ -20,8 +23,13 @@ import (
 type sendResult = retry.Result[*yunxin.SentMessage]
 
 // sendQueued queues the messages, and runs the queue until each has its callback.
-func sendQueued(t *testing.T, client *yunxin.ClientWrapper, messages ...yunxin.Message) (results []sendResult) {
-	engine, err := boltqueue.Open(filepath.Join(t.TempDir(), "calls.db"))
+func sendQueued(t *testing.T, client *yunxin.ClientWrapper, messages ...yunxin.Message) []sendResult {
+	return runQueue(t, client, filepath.Join(t.TempDir(), "calls.db"), 0, messages...)
+}
+
+// runQueue is sendQueued on a file that already holds some calls.
+func runQueue(t *testing.T, client *yunxin.ClientWrapper, file string, stored int, messages ...yunxin.Message) (results []sendResult) {
+	engine, err := boltqueue.Open(file)
 	require.NoError(t, err)
 	defer engine.Close()
 	ctx, stop := context.WithTimeout(t.Context(), time.Hour)
@@ -29,7 +37,7 @@ func sendQueued(t *testing.T, client *yunxin.ClientWrapper, messages ...yunxin.M
 	runner := durable.New(engine, durable.WithWorkers(1))
 	queue, err := yunxin.NewClientQueue(client, runner, yunxin.ClientCallbacks{
 		SendMessage: func(_ context.Context, _ durable.Call[yunxin.ClientSendMessageArgs], res sendResult) error {
-			if results = append(results, res); len(results) == len(messages) {
+			if results = append(results, res); len(results) == stored+len(messages) {
 				stop()
 			}
 			return nil
@@ -41,7 +49,7 @@ func sendQueued(t *testing.T, client *yunxin.ClientWrapper, messages ...yunxin.M
 		require.NoError(t, err)
 	}
 	require.NoError(t, runner.Run(ctx))
-	require.Len(t, results, len(messages))
+	require.Len(t, results, stored+len(messages))
 	return results
 }
 
@@ -54,6 +62,34 @@ func TestQueuedSendsOutlastABlock(t *testing.T) {
 		}
 		assert.Len(t, server.Messages(), 4)
 		assert.Equal(t, 1, countRateLimited(server))
+	})
+}
+
+// The first release of this SDK wrote the file, when it was no pool and its rules were
+// limits. It had tried one of the two calls, and got a 502.
+func TestCallsThatTheFirstReleaseQueuedStillRun(t *testing.T) {
+	packed, err := os.Open("testdata/queue-v1.db.gz")
+	require.NoError(t, err)
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	require.NoError(t, err)
+	data, err := io.ReadAll(unpacked)
+	require.NoError(t, err)
+	file := filepath.Join(t.TempDir(), "calls.db")
+	require.NoError(t, os.WriteFile(file, data, 0o600))
+
+	synctest.Test(t, func(t *testing.T) {
+		server := newServer(standin.Config{})
+		results := runQueue(t, newClient(t, inMemory(server)), file, 2)
+		fresh, retried := results[0], results[1]
+		require.NoError(t, fresh.Err)
+		require.NoError(t, retried.Err)
+		assert.JSONEq(t, `{"title": "<home>", "lat": 30.2}`, string(fresh.Value.Attachment))
+		assert.Equal(t, "after a 502", retried.Value.Text)
+		assert.Equal(t, []int{1, 2}, []int{fresh.Attempts, retried.Attempts})
+		requests := server.Requests()
+		require.Len(t, requests, 2)
+		assert.Equal(t, []string{"fresh", "retried"}, []string{requests[0].TraceID, requests[1].TraceID})
 	})
 }
 

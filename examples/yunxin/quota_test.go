@@ -65,16 +65,16 @@ func TestFloodKeepsToEachQuotaThoughLatencyVaries(t *testing.T) {
 					time.Sleep(rand.N(85 * time.Millisecond))
 					server.ServeHTTP(w, r)
 				})
-				calls := callsOf(t.Context(), newClient(t, inMemory(slow), yunxin.WithPlan(c.plan)), c.group)
+				calls := callsOf(t.Context(), newClient(t, twoEndpoints(slow, nil), yunxin.WithPlan(c.plan)), c.group)
 				began := time.Now()
 				var callers sync.WaitGroup
-				for i := range 2 * c.limit {
+				for i := range 5 * c.limit {
 					callers.Go(calls[i%len(calls)])
 				}
 				callers.Wait()
-				assert.Len(t, server.Requests(), 2*c.limit)
+				assert.Len(t, server.Requests(), 5*c.limit)
 				assert.Zero(t, countRateLimited(server))
-				assert.InEpsilon(t, 2*c.period, time.Since(began), 0.15, "most of the quota is used")
+				assert.InEpsilon(t, 4*c.period, time.Since(began), 0.15, "most of the quota is used")
 			})
 		})
 	}

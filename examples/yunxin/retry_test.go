@@ -2,6 +2,7 @@ package yunxin_test
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -21,10 +22,12 @@ import (
 )
 
 func TestEachMessageArrivesOnceAndWithinTheQuota(t *testing.T) {
-	const messages, quota = 1000, 400
+	const messages, quota, atOnce = 1000, 400, 16
 	chance := rand.New(rand.NewPCG(1, 2))
 	server := newServer(standin.Config{
-		Quotas: map[standin.Group]standin.Quota{standin.Messages: {Limit: quota, Period: time.Second, Block: 10 * time.Second}},
+		// The room for the requests under way keeps the test right however late a busy
+		// machine delivers them.
+		Quotas: map[standin.Group]standin.Quota{standin.Messages: {Limit: quota + atOnce, Period: time.Second, Block: 10 * time.Second}},
 		Fault: func(standin.Request) standin.Fault {
 			return [10]standin.Fault{standin.BadGatewayBefore, standin.BadGatewayAfter}[chance.IntN(10)]
 		},
@@ -34,17 +37,18 @@ func TestEachMessageArrivesOnceAndWithinTheQuota(t *testing.T) {
 	client := newClient(t, configFor(endpoints.Dead, endpoints.Live, endpoints.Backup),
 		yunxin.WithPlan(yunxin.Plan{Messages: quota}),
 		yunxin.WithRetries(40),
-		yunxin.WithPolicy(func(p *retry.Policy) { p.Cap = 50 * time.Millisecond }),
+		yunxin.WithPolicy(func(p *retry.Policy) {
+			// Five 502s in a row come by chance here.
+			p.Cap, p.Breaker = 50*time.Millisecond, &retry.Breaker{Failures: 50, Cooldown: time.Second}
+		}),
 		wrap.WithObserver(wrap.Observer{Attempt: func(_ context.Context, e wrap.AttemptEvent) {
 			if e.ErrorType == "connect" {
 				refused.Add(1)
 			}
 		}}))
 
-	// Fewer requests are under way than the limit leaves room for, so the quota
-	// holds however late a busy machine delivers them.
 	var senders errgroup.Group
-	senders.SetLimit(16)
+	senders.SetLimit(atOnce)
 	want := make([]standin.Message, messages)
 	for i := range messages {
 		senders.Go(func() error {
@@ -68,41 +72,18 @@ func TestEachMessageArrivesOnceAndWithinTheQuota(t *testing.T) {
 	assert.InDelta(t, 0.1, seen[standin.BadGatewayAfter], 0.03)
 }
 
-func TestFailoverStaysWithTheEndpointThatWorks(t *testing.T) {
-	server := newServer(standin.Config{Fault: faults(standin.None, standin.BadGatewayAfter)})
+func TestRetryGoesToTheNextEndpointUnderTheSameTraceID(t *testing.T) {
+	server := newServer(standin.Config{Fault: faults(standin.BadGatewayAfter)})
 	endpoints := listen(t, server)
-	client := newClient(t, configFor(endpoints.Dead, endpoints.Live, endpoints.Backup))
-	for range 3 {
-		_, err := client.SendMessage(t.Context(), adaToBob, hello)
-		require.NoError(t, err)
-	}
-	_, err := client.GetAccount(t.Context(), "nobody")
-	require.ErrorIs(t, err, yunxin.ErrNoAccount)
-	_, err = client.GetAccount(t.Context(), "ada")
+	client := newClient(t, configFor(endpoints.Live, endpoints.Live, endpoints.Backup))
+	_, err := client.SendMessage(t.Context(), adaToBob, hello)
 	require.NoError(t, err)
 
-	var onLive []bool
-	for _, r := range server.Requests() {
-		onLive = append(onLive, "http://"+r.Host == endpoints.Live)
-	}
-	assert.Equal(t, []bool{true, true, false, false, false, false}, onLive)
-	assert.Len(t, server.Messages(), 3)
-}
-
-func TestRetryAvoidsItsEndpointThoughOthersHaveComeBackToIt(t *testing.T) {
-	server := newServer(standin.Config{Fault: faults(standin.BadGatewayBefore, standin.BadGatewayBefore)})
-	endpoints := listen(t, server)
-	var client yunxin.Client
-	meanwhile := retry.BackoffFunc(func(retry.Attempt) time.Duration {
-		_, err := client.GetAccount(retry.Disable(t.Context()), "ada")
-		assert.Error(t, err)
-		return 0
-	})
-	client = newClient(t, configFor(endpoints.Live, endpoints.Backup), yunxin.WithPolicy(func(p *retry.Policy) { p.Backoff = meanwhile }))
-	_, err := client.GetAccount(t.Context(), "ada")
-	require.NoError(t, err)
 	requests := server.Requests()
-	assert.NotEqual(t, requests[0].Host, requests[2].Host)
+	require.Len(t, requests, 2)
+	assert.NotEqual(t, requests[0].Host, requests[1].Host)
+	assert.Equal(t, requests[0].TraceID, requests[1].TraceID)
+	assert.Len(t, server.Messages(), 1)
 }
 
 func TestAttemptsShareATraceIDButNoSignature(t *testing.T) {
@@ -146,24 +127,55 @@ func TestRetryOptions(t *testing.T) {
 	}
 }
 
-func TestSilentServerIsLeftButTheCallIsNotResent(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		server := newServer(standin.Config{})
-		config := inMemory(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Port() == "1" {
-				<-r.Context().Done()
-			} else {
-				server.ServeHTTP(w, r)
-			}
-		}))
-		config.Endpoints = []string{"http://127.0.0.1:1", "http://127.0.0.1:2"}
-		client, began := newClient(t, config), time.Now()
+func TestOnlyTheFailuresOfTheOfficialSDKAreRetried(t *testing.T) {
+	for status, want := range map[int]int{429: 1, 500: 1, 502: 2, 503: 1, 504: 1} {
+		requests := 0
+		client := newClient(t, twoEndpoints(func(w http.ResponseWriter, _ *http.Request) {
+			requests++
+			w.WriteHeader(status)
+		}, nil))
+		_, err := client.GetAccount(t.Context(), "ada")
+		assert.ErrorContains(t, err, "HTTP "+strconv.Itoa(status))
+		assert.Equal(t, want, requests, "after %d", status)
+	}
+}
 
-		_, err := client.SendMessage(t.Context(), adaToBob, hello)
-		assert.ErrorIs(t, err, context.DeadlineExceeded)
-		assert.Equal(t, 5*time.Second, time.Since(began))
-		assert.Empty(t, server.Requests())
-		_, err = client.SendMessage(t.Context(), adaToBob, hello)
-		assert.NoError(t, err)
-	})
+func TestFailingEndpointIsLeftUntilItRecovers(t *testing.T) {
+	for name, c := range map[string]struct {
+		fail http.HandlerFunc
+		want error // of a call that meets it
+	}{
+		"502":        {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }, nil},
+		"silence":    {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, context.DeadlineExceeded},
+		"login page": {func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }, yunxin.ErrBadReply},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server := newServer(standin.Config{})
+				primary, onPrimary := c.fail, 0
+				client := newClient(t, twoEndpoints(func(w http.ResponseWriter, r *http.Request) {
+					onPrimary++
+					primary(w, r)
+				}, server))
+				send := func(times int, want error) {
+					for range times {
+						_, err := client.SendMessage(t.Context(), adaToBob, hello)
+						require.ErrorIs(t, err, want)
+					}
+				}
+
+				send(5, c.want)
+				if c.want != nil {
+					assert.Empty(t, server.Requests(), "a call that may have been carried out is not resent")
+				}
+				send(20, nil)
+				assert.Equal(t, 5, onPrimary)
+
+				primary = server.ServeHTTP
+				time.Sleep(10 * time.Second)
+				send(20, nil)
+				assert.Equal(t, 25, onPrimary)
+			})
+		})
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/retrygen/retrygen/examples/yunxin"
+	"github.com/retrygen/retrygen/examples/yunxin/standin"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
@@ -32,9 +33,7 @@ func Example_observer() {
 }
 
 func Example_logger() {
-	server := startStandIn()
-	defer server.Close()
-	config := configFor(server.Live)
+	config := inMemory(newServer(standin.Config{Fault: faults(standin.BadGatewayAfter)}))
 	logger := slog.New(slog.NewTextHandler(os.Stdout, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		if a.Key == slog.TimeKey {
 			return slog.Attr{}
@@ -47,5 +46,5 @@ func Example_logger() {
 	_, err = client.GetAccount(context.Background(), "ada")
 	check(err)
 	// Output:
-	// level=INFO msg=retrying method=yunxin.Client.GetAccount reason=backoff wait=0s
+	// level=INFO msg=retrying method=yunxin.Client.GetAccount member=http://127.0.0.1 reason=backoff wait=0s
 }

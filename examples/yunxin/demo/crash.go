@@ -33,7 +33,7 @@ func crashScene(ctx context.Context, out io.Writer) error {
 	defer os.RemoveAll(dir)
 	env := []string{endpointVar + "=" + endpoints.Live, queueVar + "=" + filepath.Join(dir, "calls.db")}
 
-	fmt.Fprint(out, "\n3. A crash: one durable send, and two real processes\n",
+	fmt.Fprint(out, "\n4. A crash: one durable send, and two real processes\n",
 		"   //retry:durable=yunxin.SendMessage\n\n")
 	if err := runWorker(ctx, out, append(env, sendVar+"=hello"), retryScheduled); err != nil {
 		return err

@@ -45,12 +45,15 @@ func main() {
 }
 
 func play(ctx context.Context, out io.Writer, redisAddr string) error {
-	fmt.Fprint(out, "A chat SDK calls a stand-in server on this machine. Its retries, limits and queue\n",
-		"are generated from the // lines shown, which are in examples/yunxin/client.go.\n")
+	fmt.Fprint(out, "A chat SDK calls a stand-in server on this machine. Its retries, quotas and queue\n",
+		"are generated from the // lines shown, which are in examples/yunxin.\n")
 	if err := retryScene(ctx, out); err != nil {
 		return err
 	}
 	if err := quotaScene(ctx, out, redisAddr); err != nil {
+		return err
+	}
+	if err := autoScene(ctx, out); err != nil {
 		return err
 	}
 	return crashScene(ctx, out)

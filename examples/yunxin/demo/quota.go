@@ -43,23 +43,29 @@ func quotaScene(ctx context.Context, out io.Writer, redisAddr string) error {
 	}
 
 	fmt.Fprintf(out, "\n2. One quota: %d clients send %d messages each; the server allows %d a second in all\n", clients, messagesEach, quota)
-	fmt.Fprint(out, "   //freq:for=*Message name=yunxin.messages limit=100/1100ms smooth wait pushback mode=cluster\n\n")
-	if err := flood(ctx, out, "each counts for itself", func() *freq.Limiter { return freq.New() }); err != nil {
+	fmt.Fprint(out, "   //freq:for=*Message name=yunxin.messages quota=100/1s mode=cluster\n\n")
+	if err := flood(ctx, out, "each counts for itself", quota, func() *freq.Limiter { return freq.New() }); err != nil {
 		return err
 	}
-	prefix := redisfreq.WithPrefix("retrygen-demo-" + rand.Text())
-	patience := redisfreq.WithOutageLimit(5 * time.Second) // on a busy machine, a slow answer is no outage
-	if err := flood(ctx, out, "all count in Redis", func() *freq.Limiter { return redisfreq.New(rdb, prefix, patience) }); err != nil {
+	if err := flood(ctx, out, "all count in Redis", quota, sharing(rdb)); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "   (Redis is %s)\n", which)
 	return nil
 }
 
-// flood sends from several clients at once, each with a limiter of its own.
-func flood(ctx context.Context, out io.Writer, title string, newLimiter func() *freq.Limiter) error {
+// sharing returns a maker of limiters that share one count, apart from any other in rdb.
+func sharing(rdb *redis.Client) func() *freq.Limiter {
+	prefix := redisfreq.WithPrefix("retrygen-demo-" + rand.Text())
+	outageLimit := redisfreq.WithOutageLimit(5 * time.Second) // on a busy machine, a slow answer is no outage
+	return func() *freq.Limiter { return redisfreq.New(rdb, prefix, outageLimit) }
+}
+
+// flood sends from several clients at once, each with a limiter of its own, to a server
+// that allows so many messages a second.
+func flood(ctx context.Context, out io.Writer, title string, allowed int, newLimiter func() *freq.Limiter) error {
 	server, endpoints, err := serve(standin.Config{
-		Quotas: map[standin.Group]standin.Quota{standin.Messages: {Limit: quota, Period: time.Second, Block: block}},
+		Quotas: map[standin.Group]standin.Quota{standin.Messages: {Limit: allowed, Period: time.Second, Block: block}},
 	})
 	if err != nil {
 		return err

@@ -12,72 +12,62 @@ import (
 	"github.com/retrygen/retrygen/examples/yunxin/standin"
 )
 
-// troubles has one message each. The first meets a dead endpoint.
-var troubles = []struct {
+// A trouble is what a message meets at the first of two endpoints.
+type trouble struct {
 	name  string
+	down  bool
 	fault standin.Fault
-}{
-	{"first endpoint is down", standin.None},
-	{"502 before it is stored", standin.BadGatewayBefore},
-	{"502 after it is stored", standin.BadGatewayAfter},
-	{"no trouble", standin.None},
+}
+
+var troubles = []trouble{
+	{name: "first endpoint is down", down: true},
+	{name: "502 before it is stored", fault: standin.BadGatewayBefore},
+	{name: "502 after it is stored", fault: standin.BadGatewayAfter},
+	{name: "no trouble"},
 }
 
 func retryScene(ctx context.Context, out io.Writer) error {
-	bare, err := sendThroughTroubles(ctx, yunxin.NewBare)
-	if err != nil {
-		return err
-	}
-	generated, err := sendThroughTroubles(ctx, func(c yunxin.Config) (yunxin.Client, error) { return yunxin.New(c) })
-	if err != nil {
-		return err
-	}
 	const row = "   %-26s%-27s%s\n"
 	fmt.Fprint(out, "\n1. Retries: the same four messages, and the reply to each attempt\n",
-		"   //retry:max=1 on=standard timeout=5s idempotency-key\n\n")
+		"   //retry:max=1 on=connect,502,retry-after timeout=5s idempotency-key pool\n\n")
 	fmt.Fprintf(out, row, "", "bare client", "generated client")
-	for i, trouble := range troubles {
-		fmt.Fprintf(out, row, trouble.name, bare[i], generated[i])
+	for _, trouble := range troubles {
+		bare, err := trouble.send(ctx, yunxin.NewBare)
+		if err != nil {
+			return err
+		}
+		generated, err := trouble.send(ctx, func(c yunxin.Config) (yunxin.Client, error) { return yunxin.New(c) })
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, row, trouble.name, bare, generated)
 	}
 	return nil
 }
 
-// sendThroughTroubles returns the story of each message.
-func sendThroughTroubles(ctx context.Context, newClient func(yunxin.Config) (yunxin.Client, error)) (stories []string, err error) {
-	faults := make(chan standin.Fault, 1)
-	server, endpoints, err := serve(standin.Config{Fault: func(standin.Request) standin.Fault {
-		select {
-		case fault := <-faults:
-			return fault
-		default:
-			return standin.None
-		}
+// send sends one message through the trouble, and says what became of it.
+func (t trouble) send(ctx context.Context, newClient func(yunxin.Config) (yunxin.Client, error)) (string, error) {
+	next := t.fault
+	server, endpoints, err := serve(standin.Config{Fault: func(standin.Request) (fault standin.Fault) {
+		fault, next = next, standin.None
+		return fault
 	}})
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer endpoints.Close()
+	config := configFor(endpoints.Live, endpoints.Backup)
+	if t.down {
+		config.Endpoints[0] = endpoints.Dead
+	}
 	var wire wiretap
-	config := configFor(endpoints.Dead, endpoints.Live, endpoints.Backup, endpoints.Live)
 	config.Transport = &wire
 	client, err := newClient(config)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-
-	for _, trouble := range troubles {
-		if trouble.fault != standin.None {
-			faults <- trouble.fault
-		}
-		wire.replies = nil
-		before := len(server.Messages())
-		_, err := client.SendMessage(ctx, adaToBob, yunxin.Message{Text: trouble.name})
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		stories = append(stories, strings.Join(wire.replies, ", ")+": "+fate(len(server.Messages())-before, err))
-	}
-	return stories, nil
+	_, err = client.SendMessage(ctx, adaToBob, yunxin.Message{Text: t.name})
+	return strings.Join(wire.replies, ", ") + ": " + fate(len(server.Messages()), err), ctx.Err()
 }
 
 func fate(copies int, err error) string {
