@@ -7,14 +7,13 @@ import "context"
 
 // Client is an API for users and their messages.
 //
-//retry:max=2
-//retry:for=Get* max=5 on=io,5xx,429 backoff=geometric(100ms,2) cap=5s jitter=50%
-//freq:name=app limit=100/1s smooth mode=cluster wait=2s pushback
+//retry:max=3
+//freq:quota=100/1s mode=cluster
 type Client interface {
+	//retry:idempotent
 	GetUser(ctx context.Context, id string) (*User, error)
 
-	//retry:idempotency-key
-	//freq:limit=10/1s key=msg.From
+	//freq:quota=10/1m key=msg.From mode=cluster
 	Send(ctx context.Context, msg *Message) error
 }
 

@@ -29,62 +29,55 @@ var _ Client = (*ClientWrapper)(nil)
 // below, and report what happens; a wrong one is an error.
 func NewClientWrapper(next Client, opts ...wrap.Option) (*ClientWrapper, error) {
 	b := wrap.NewBuilder("quickstart.Client", next, opts)
-	appRule := freq.Rule{
-		Name:     "app",
-		Limit:    100,
-		Period:   time.Second,
-		Smooth:   true,
-		Mode:     freq.Cluster,
-		Wait:     2 * time.Second,
-		Pushback: time.Minute,
+	rule := freq.Rule{
+		Name:   "github.com/retrygen/retrygen/examples/quickstart.Client:quota:1s",
+		Quota:  true,
+		Limit:  100,
+		Period: time.Second,
+		Mode:   freq.Cluster,
 	}
 	return wrap.Finish(b, &ClientWrapper{
 		next: next,
 		getUser: wrap.Define(b, wrap.Spec[*User]{
 			Name: "GetUser",
 			Policy: &retry.Policy{
-				Max:     5,
-				Backoff: retry.Geometric(100*time.Millisecond, 2),
-				Cap:     5 * time.Second,
-				Jitter:  0.5,
-				On:      []retry.Condition{retry.IO, retry.StatusClass(5), retry.Status(429)},
+				Max:        3,
+				Idempotent: true,
 			},
-			Rules: []freq.Rule{appRule},
+			Rules: []freq.Rule{rule},
 		}),
 		send: wrap.Define(b, wrap.Spec[struct{}]{
-			Name: "Send",
-			Policy: &retry.Policy{
-				Max:            2,
-				IdempotencyKey: true,
-			},
+			Name:   "Send",
+			Policy: &retry.Policy{Max: 3},
 			Rules: []freq.Rule{
 				{
-					Name:   "github.com/retrygen/retrygen/examples/quickstart.Client.Send:1s:key=msg.From",
+					Name:   "github.com/retrygen/retrygen/examples/quickstart.Client.Send:quota:1m:key=msg.From",
+					Quota:  true,
 					Limit:  10,
-					Period: time.Second,
+					Period: time.Minute,
+					Mode:   freq.Cluster,
 				},
-				appRule,
+				rule,
 			},
 		}),
 	})
 }
 
-// GetUser is retried up to 5 times on a transport failure, 5xx or 429, waiting
-// 100ms, 200ms, 400ms, 800ms and 1.6s. Jitter cuts each wait by up to 50%. The
-// shared limit "app" is 100 calls per 1s, evenly spaced, counted in Redis; a
-// call waits up to 2s for its turn; a server's hint pauses it for up to 1m.
+// GetUser is retried up to 3 times on a transport failure, a throttle, 502,
+// 503, 504 or a server's wait hint, waiting 0s, 5ms and 10ms. A throttle with
+// no hint means waiting at least 1s, 2s and 4s. Repeating it is harmless. The
+// shared quota is 100 calls per 1s, counted in Redis; a call waits its turn.
 func (w *ClientWrapper) GetUser(ctx context.Context, id string) (*User, error) {
 	return w.getUser.Call(ctx, func(ctx context.Context) (*User, error) {
 		return w.next.GetUser(ctx, id)
 	})
 }
 
-// Send is retried up to 2 times on a connect error, a throttle, 502 or a
-// server's wait hint, waiting 0s and 5ms. A throttle with no hint means waiting
-// at least 1s and 2s. A call's attempts share an idempotency key. Its limit is
-// 10 calls per 1s for each msg.From. The shared limit "app" is 100 calls per
-// 1s, evenly spaced, counted in Redis; a call waits up to 2s for its turn; a
-// server's hint pauses it for up to 1m.
+// Send is retried up to 3 times on a connect error or a throttle, waiting 0s,
+// 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and 4s.
+// Its quota is 10 calls per 1m for each msg.From, counted in Redis; a call
+// waits its turn. The shared quota is 100 calls per 1s, counted in Redis; a
+// call waits its turn.
 func (w *ClientWrapper) Send(ctx context.Context, msg *Message) error {
 	charge := freq.Missing("msg")
 	if msg != nil {

@@ -58,12 +58,24 @@ func Example_errors() {
 	if err != nil {
 		panic(err)
 	}
-	err = client.Send(context.Background(), &im.Message{From: "ada", To: "bob", Text: "hello"})
+	_, err = client.GetUser(context.Background(), "ada")
 
 	if gaveUp, ok := errors.AsType[*retry.Error](err); ok {
 		fmt.Println("sent", gaveUp.Attempts, "times:", gaveUp.Err)
 	} else if refusal, ok := errors.AsType[*freq.LimitError](err); ok {
 		fmt.Println("not sent; try again in", refusal.RetryAfter)
 	}
-	// Output: sent 3 times: HTTP 502 Bad Gateway
+	// Output: sent 4 times: HTTP 502 Bad Gateway
+}
+
+// Send is not idempotent, and a server may have carried out what it answers with a 502.
+func Example_write() {
+	server := flakyServer(1)
+	defer server.Close()
+	client, err := im.NewClientWrapper(im.HTTPClient{BaseURL: server.URL}, wrap.WithLimiter(freq.New()))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(client.Send(context.Background(), &im.Message{From: "ada", To: "bob", Text: "hello"}))
+	// Output: HTTP 502 Bad Gateway
 }

@@ -38,9 +38,6 @@ func (c HTTPClient) do(ctx context.Context, method, path string, body []byte, re
 	if err != nil {
 		return err
 	}
-	if key := retry.IdempotencyKey(ctx); key != "" {
-		req.Header.Set("Idempotency-Key", key)
-	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		return err

@@ -38,8 +38,7 @@ func TestGetUserWaitsAsAsked(t *testing.T) {
 		start := time.Now()
 		_, err = client.GetUser(t.Context(), "ada")
 		assert.NoError(t, err)
-		// jitter=50% adds up to 15 seconds to each hint.
-		assert.WithinRange(t, time.Now(), start.Add(60*time.Second), start.Add(90*time.Second))
+		assert.Equal(t, time.Minute, time.Since(start))
 	})
 }
 
@@ -47,25 +46,28 @@ type healthy struct{ im.Client }
 
 func (healthy) Send(context.Context, *im.Message) error { return nil }
 
-func TestEachSenderHasALimit(t *testing.T) {
+func TestEachSenderHasAQuota(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, err := im.NewClientWrapper(healthy{}, wrap.WithLimiter(freq.New()))
 		require.NoError(t, err)
 
-		msg := &im.Message{From: "ada"}
-		for range 10 {
-			require.NoError(t, client.Send(t.Context(), msg))
+		start := time.Now()
+		for range 11 {
+			require.NoError(t, client.Send(t.Context(), &im.Message{From: "ada"}))
 		}
-		assert.ErrorIs(t, client.Send(t.Context(), msg), freq.ErrLimited)
-		time.Sleep(time.Second)
-		assert.NoError(t, client.Send(t.Context(), msg))
+		// The eleventh waited for the period, and for the quota's margin.
+		assert.WithinRange(t, time.Now(), start.Add(time.Minute), start.Add(61*time.Second))
+
+		start = time.Now()
+		require.NoError(t, client.Send(t.Context(), &im.Message{From: "bob"}))
+		assert.Zero(t, time.Since(start))
 	})
 }
 
 func TestOverARealSocket(t *testing.T) {
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if requests.Add(1) <= 5 {
+		if requests.Add(1) <= 3 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 		fmt.Fprint(w, `{"name": "Ada"}`)
