@@ -72,6 +72,9 @@ var goBlock = regexp.MustCompile("(?s)(?:<!-- from: (\\S+) -->\\s*)?```go\n(.*?)
 
 func TestSnippetsComeFromCompiledCode(t *testing.T) {
 	for _, page := range pages(t) {
+		if page == "docs/guide.md" {
+			continue // package guide compiles and runs the page itself
+		}
 		for _, block := range goBlock.FindAllStringSubmatch(read(t, page), -1) {
 			file, snippet := block[1], block[2]
 			if assert.NotEmpty(t, file, "%s: no <!-- from: file --> before\n%s", page, snippet) {
