@@ -50,9 +50,54 @@ type Users interface {
 	Upload(ctx context.Context, body io.Reader) (*User, error)
 }
 
+// Standard has the default conditions, which need to know what an attempt sent.
+//
+//retry:max=3
+type Standard interface {
+	Get(ctx context.Context, id string) (*User, error)
+
+	//freq:quota=2000000000/1s
+	Limited(ctx context.Context, id string) (*User, error)
+
+	//freq:quota=1000000000/1h key=id
+	Keyed(ctx context.Context, id string) (*User, error)
+
+	//freq:quota=2000000000/1s cost=len(id) settle=nameLength
+	TwoRules(ctx context.Context, id string) (*User, error)
+
+	//retry:idempotent hedge=1s
+	Timed(ctx context.Context, id string) (*User, error)
+}
+
+// Pooled gives each member a breaker, as every pool does.
+//
+//retry:pool max=2 fallback=nobody
+type Pooled interface {
+	Get(ctx context.Context, id string) (*User, error)
+}
+
+// Spread uses all its members, by the quota that each has left.
+//
+//retry:pool=spread max=2
+//freq:quota=2000000000/1s
+type Spread interface {
+	Get(ctx context.Context, id string) (*User, error)
+}
+
+func nobody(context.Context, string, error) (*User, error) { return new(User), nil }
+
+func nameLength(u *User) int { return len(u.Name) }
+
 // Transport retries as go-retryablehttp does by default.
 //
 //retry:max=4 on=io,429,5xx backoff=geometric(1s,2) cap=30s
 type Transport interface {
+	http.RoundTripper
+}
+
+// DefaultTransport has the default policy.
+//
+//retry:default
+type DefaultTransport interface {
 	http.RoundTripper
 }

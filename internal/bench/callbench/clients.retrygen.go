@@ -235,6 +235,218 @@ func (w *UsersWrapper) Upload(ctx context.Context, body io.Reader) (*User, error
 	})
 }
 
+// StandardWrapper adds retries and limits to another [Standard]. Goroutines may
+// share it.
+type StandardWrapper struct {
+	next     Standard
+	get      *wrap.Method[*User]
+	limited  *wrap.Method[*User]
+	keyed    *wrap.Method[*User]
+	twoRules *wrap.Method[*User]
+	timed    *wrap.Method[*User]
+}
+
+var _ Standard = (*StandardWrapper)(nil)
+
+// NewStandardWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewStandardWrapper(next Standard, opts ...wrap.Option) (*StandardWrapper, error) {
+	b := wrap.NewBuilder("callbench.Standard", next, opts)
+	policy := &retry.Policy{Max: 3}
+	return wrap.Finish(b, &StandardWrapper{
+		next: next,
+		get: wrap.Define(b, wrap.Spec[*User]{
+			Name:   "Get",
+			Policy: policy,
+		}),
+		limited: wrap.Define(b, wrap.Spec[*User]{
+			Name:   "Limited",
+			Policy: policy,
+			Rules: []freq.Rule{{
+				Name:   "github.com/retrygen/retrygen/internal/bench/callbench.Standard.Limited:quota:1s",
+				Quota:  true,
+				Limit:  2000000000,
+				Period: time.Second,
+			}},
+		}),
+		keyed: wrap.Define(b, wrap.Spec[*User]{
+			Name:   "Keyed",
+			Policy: policy,
+			Rules: []freq.Rule{{
+				Name:   "github.com/retrygen/retrygen/internal/bench/callbench.Standard.Keyed:quota:1h:key=id",
+				Quota:  true,
+				Limit:  1000000000,
+				Period: time.Hour,
+			}},
+		}),
+		twoRules: wrap.Define(b, wrap.Spec[*User]{
+			Name:   "TwoRules",
+			Policy: policy,
+			Rules: []freq.Rule{{
+				Name:   "github.com/retrygen/retrygen/internal/bench/callbench.Standard.TwoRules:quota:1s:cost=len(id)",
+				Quota:  true,
+				Limit:  2000000000,
+				Period: time.Second,
+			}},
+			Settle: map[string]func(*User) int64{
+				"github.com/retrygen/retrygen/internal/bench/callbench.Standard.TwoRules:quota:1s:cost=len(id)": func(res *User) int64 {
+					return int64(nameLength(res))
+				},
+			},
+			Costed: true,
+		}),
+		timed: wrap.Define(b, wrap.Spec[*User]{
+			Name: "Timed",
+			Policy: &retry.Policy{
+				Max:        3,
+				Idempotent: true,
+				Hedge:      time.Second,
+			},
+			Hedged: true,
+		}),
+	})
+}
+
+// Get is retried up to 3 times on a connect error or a throttle, waiting 0s,
+// 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and 4s.
+func (w *StandardWrapper) Get(ctx context.Context, id string) (*User, error) {
+	return w.get.Call(ctx, func(ctx context.Context) (*User, error) {
+		return w.next.Get(ctx, id)
+	})
+}
+
+// Limited is retried up to 3 times on a connect error or a throttle, waiting
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s. Its quota is 2000000000 calls per 1s; a call waits its turn.
+func (w *StandardWrapper) Limited(ctx context.Context, id string) (*User, error) {
+	return w.limited.Call(ctx, func(ctx context.Context) (*User, error) {
+		return w.next.Limited(ctx, id)
+	})
+}
+
+// Keyed is retried up to 3 times on a connect error or a throttle, waiting 0s,
+// 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and 4s.
+// Its quota is 1000000000 calls per 1h for each id; a call waits its turn.
+func (w *StandardWrapper) Keyed(ctx context.Context, id string) (*User, error) {
+	return w.keyed.Call(ctx, func(ctx context.Context) (*User, error) {
+		return w.next.Keyed(ctx, id)
+	}, freq.Key(id))
+}
+
+// TwoRules is retried up to 3 times on a connect error or a throttle, waiting
+// 0s, 5ms and 10ms. A throttle with no hint means waiting at least 1s, 2s and
+// 4s. Its quota is 2000000000 permits per 1s; a call costs len(id); the result
+// settles the true cost; a call waits its turn.
+func (w *StandardWrapper) TwoRules(ctx context.Context, id string) (*User, error) {
+	return w.twoRules.Call(ctx, func(ctx context.Context) (*User, error) {
+		return w.next.TwoRules(ctx, id)
+	}, freq.Cost(len(id)))
+}
+
+// Timed is retried up to 3 times on a transport failure, a throttle, 502, 503,
+// 504 or a server's wait hint, waiting 0s, 5ms and 10ms. A throttle with no
+// hint means waiting at least 1s, 2s and 4s. Repeating it is harmless. If an
+// attempt has taken 1s, a second may start beside it.
+func (w *StandardWrapper) Timed(ctx context.Context, id string) (*User, error) {
+	type arguments struct {
+		ID string
+	}
+	return wrap.Hedge(ctx, w.timed, arguments{id}, func(ctx context.Context, args arguments) (*User, error) {
+		return w.next.Timed(ctx, args.ID)
+	}, nil)
+}
+
+// PooledWrapper adds retries and limits to another [Pooled]. Goroutines may
+// share it.
+type PooledWrapper struct {
+	next wrap.Pool[Pooled]
+	get  *wrap.Method[*User]
+}
+
+var _ Pooled = (*PooledWrapper)(nil)
+
+// NewPooledWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewPooledWrapper(next Pooled, opts ...wrap.Option) (*PooledWrapper, error) {
+	return buildPooledWrapper(wrap.NewBuilder("callbench.Pooled", next, opts), wrap.Pool[Pooled]{next})
+}
+
+// NewPooledPool wraps several members as one. A call goes to the first that is
+// well and has quota left. A retry goes to one that has not been tried.
+func NewPooledPool(members []wrap.Member[Pooled], opts ...wrap.Option) (*PooledWrapper, error) {
+	return buildPooledWrapper(wrap.NewPoolBuilder("callbench.Pooled", false, members, opts))
+}
+
+// buildPooledWrapper defines the methods, for one wrapped value or for several.
+func buildPooledWrapper(b *wrap.Builder, next wrap.Pool[Pooled]) (*PooledWrapper, error) {
+	return wrap.Finish(b, &PooledWrapper{
+		next: next,
+		get: wrap.Define(b, wrap.Spec[*User]{
+			Name:   "Get",
+			Policy: &retry.Policy{Max: 2},
+		}),
+	})
+}
+
+// Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s. If it gives up
+// or is refused, a fallback may give the outcome.
+func (w *PooledWrapper) Get(ctx context.Context, id string) (*User, error) {
+	return w.get.CallOr(ctx, func(ctx context.Context) (*User, error) {
+		return w.next.For(ctx).Get(ctx, id)
+	}, func(ctx context.Context, cause error) (*User, error) {
+		return nobody(ctx, id, cause)
+	})
+}
+
+// SpreadWrapper adds retries and limits to another [Spread]. Goroutines may
+// share it.
+type SpreadWrapper struct {
+	next wrap.Pool[Spread]
+	get  *wrap.Method[*User]
+}
+
+var _ Spread = (*SpreadWrapper)(nil)
+
+// NewSpreadWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewSpreadWrapper(next Spread, opts ...wrap.Option) (*SpreadWrapper, error) {
+	return buildSpreadWrapper(wrap.NewBuilder("callbench.Spread", next, opts), wrap.Pool[Spread]{next})
+}
+
+// NewSpreadPool wraps several members as one. Calls are spread over those that
+// are well, by the quota that each has left. A retry goes to one that has not
+// been tried.
+func NewSpreadPool(members []wrap.Member[Spread], opts ...wrap.Option) (*SpreadWrapper, error) {
+	return buildSpreadWrapper(wrap.NewPoolBuilder("callbench.Spread", true, members, opts))
+}
+
+// buildSpreadWrapper defines the methods, for one wrapped value or for several.
+func buildSpreadWrapper(b *wrap.Builder, next wrap.Pool[Spread]) (*SpreadWrapper, error) {
+	return wrap.Finish(b, &SpreadWrapper{
+		next: next,
+		get: wrap.Define(b, wrap.Spec[*User]{
+			Name:   "Get",
+			Policy: &retry.Policy{Max: 2},
+			Rules: []freq.Rule{{
+				Name:   "github.com/retrygen/retrygen/internal/bench/callbench.Spread:quota:1s",
+				Quota:  true,
+				Limit:  2000000000,
+				Period: time.Second,
+			}},
+		}),
+	})
+}
+
+// Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
+// 5ms. A throttle with no hint means waiting at least 1s and 2s. The shared
+// quota is 2000000000 calls per 1s; a call waits its turn.
+func (w *SpreadWrapper) Get(ctx context.Context, id string) (*User, error) {
+	return w.get.Call(ctx, func(ctx context.Context) (*User, error) {
+		return w.next.For(ctx).Get(ctx, id)
+	})
+}
+
 // TransportWrapper adds retries and limits to another [Transport]. Goroutines
 // may share it.
 type TransportWrapper struct {
@@ -272,5 +484,42 @@ func (w *TransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) 
 
 // CloseIdleConnections closes those of the wrapped transport, if it can.
 func (w *TransportWrapper) CloseIdleConnections() {
+	wrap.CloseIdleConnections(w.next)
+}
+
+// DefaultTransportWrapper adds retries and limits to another [DefaultTransport].
+// Goroutines may share it.
+type DefaultTransportWrapper struct {
+	next      DefaultTransport
+	roundTrip *wrap.Method[*http.Response]
+}
+
+var _ DefaultTransport = (*DefaultTransportWrapper)(nil)
+
+// NewDefaultTransportWrapper wraps next. Options can share a limiter, change
+// the values below, and report what happens; a wrong one is an error.
+func NewDefaultTransportWrapper(next DefaultTransport, opts ...wrap.Option) (*DefaultTransportWrapper, error) {
+	b := wrap.NewBuilder("callbench.DefaultTransport", next, opts)
+	return wrap.Finish(b, &DefaultTransportWrapper{
+		next: next,
+		roundTrip: wrap.Define(b, wrap.Spec[*http.Response]{
+			Name:   "RoundTrip",
+			Policy: &retry.Policy{Max: 1},
+		}),
+	})
+}
+
+// RoundTrip is retried once on a connect error or a throttle, with no wait. A
+// throttle with no hint means waiting at least 1s. A request that is safe to
+// repeat, such as a GET, is also retried on a transport failure, 502, 503 or
+// 504.
+func (w *DefaultTransportWrapper) RoundTrip(req *http.Request) (*http.Response, error) {
+	return w.roundTrip.Streams(wrap.Stream("req", &req)).Call(wrap.Context(req), func(ctx context.Context) (*http.Response, error) {
+		return w.next.RoundTrip(wrap.Request(ctx, req))
+	})
+}
+
+// CloseIdleConnections closes those of the wrapped transport, if it can.
+func (w *DefaultTransportWrapper) CloseIdleConnections() {
 	wrap.CloseIdleConnections(w.next)
 }

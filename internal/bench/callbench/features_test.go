@@ -23,6 +23,8 @@ func BenchmarkFeature(b *testing.B) {
 		Attempt: func(context.Context, wrap.AttemptEvent) {},
 		End:     func(context.Context, wrap.EndEvent) {},
 	}))
+	standard, err := NewStandardWrapper(opaque(u))
+	require.NoError(b, err)
 	upload := func(size int) get {
 		content, body := make([]byte, size), new(bytes.Reader)
 		return func(ctx context.Context, _ string) (*User, error) {
@@ -31,6 +33,11 @@ func BenchmarkFeature(b *testing.B) {
 		}
 	}
 	for _, feature := range []impl{
+		{"default-policy", standard.Get},
+		{"quota", standard.Limited},
+		{"keyed-quota", standard.Keyed},
+		{"settled-quota", standard.TwoRules},
+		{"unfired-hedge", standard.Timed},
 		{"timeout", w.Timed},
 		{"idempotency-key", w.Idempotent},
 		{"two-rules", w.TwoRules},

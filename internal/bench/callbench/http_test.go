@@ -9,6 +9,8 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/stretchr/testify/require"
+
+	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
 // BenchmarkRoundTripper makes whole calls on loopback. The figures include the
@@ -22,6 +24,10 @@ func BenchmarkRoundTripper(b *testing.B) {
 	bare := server.Client().Transport
 	generated, err := NewTransportWrapper(bare)
 	require.NoError(b, err)
+	standard, err := NewDefaultTransportWrapper(bare)
+	require.NoError(b, err)
+	watched, err := NewDefaultTransportWrapper(wrap.Transport(bare))
+	require.NoError(b, err)
 	peer := retryablehttp.NewClient()
 	peer.HTTPClient, peer.Logger = server.Client(), nil
 
@@ -29,7 +35,10 @@ func BenchmarkRoundTripper(b *testing.B) {
 		for _, each := range []struct {
 			name      string
 			transport http.RoundTripper
-		}{{"retrygen", generated}, {"retryablehttp", &retryablehttp.RoundTripper{Client: peer}}, {"bare", bare}} {
+		}{
+{"retrygen", standard}, {"conditions", generated}, {"wrap.Transport", watched},
+{"retryablehttp", &retryablehttp.RoundTripper{Client: peer}}, {"bare", bare},
+} {
 			b.Run(request.method+"/impl="+each.name, func(b *testing.B) {
 				client := http.Client{Transport: each.transport}
 				b.ReportAllocs()
