@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/cristalhq/hedgedhttp"
@@ -43,7 +42,7 @@ func (s *straggling) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody, Request: req}, nil
 }
 
-// offer makes 200 calls a second, and describes how they went.
+// offer makes up to 500 calls a second, and describes how they went.
 func offer(t *testing.T, client http.RoundTripper, upstream *straggling, slowdown float64) string {
 	upstream.slowdown, upstream.requests = slowdown, 0
 	took := make([]time.Duration, hedgedCalls)
@@ -57,29 +56,32 @@ func offer(t *testing.T, client http.RoundTripper, upstream *straggling, slowdow
 				resp.Body.Close()
 			}
 		})
-		time.Sleep(5 * time.Millisecond)
+		time.Sleep(2 * time.Millisecond)
 	}
 	wg.Wait()
-	time.Sleep(time.Minute) // for the losers that a peer does not cancel
+	time.Sleep(3 * time.Second) // for the losers that a peer does not cancel
 	slices.Sort(took)
 	return fmt.Sprintf("p99 %6.1fms, %5.1f%% more requests",
 		took[hedgedCalls*99/100].Seconds()*1000, 100*float64(upstream.requests-hedgedCalls)/hedgedCalls)
 }
 
-// TestHedges runs each client on a fake clock, and then makes the whole upstream five
-// times as slow.
+// TestHedges runs the clients at the same time, each with an upstream of its own, and then
+// makes the upstreams five times as slow. It takes real time, as hedgedhttp keeps
+// goroutines that a fake clock cannot.
 func TestHedges(t *testing.T) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
 	run := func(name string, wrap func(http.RoundTripper) (http.RoundTripper, error)) {
-		synctest.Test(t, func(t *testing.T) {
-			upstream := &straggling{random: rand.New(rand.NewPCG(7, 8))}
-			client, err := wrap(upstream)
-			require.NoError(t, err)
+		upstream := &straggling{random: rand.New(rand.NewPCG(7, 8))}
+		client, err := wrap(upstream)
+		require.NoError(t, err)
+		wg.Go(func() {
 			t.Logf("%-22s %s; when all is slow: %s", name, offer(t, client, upstream, 1), offer(t, client, upstream, 5))
 		})
 	}
 	run("no hedge", func(next http.RoundTripper) (http.RoundTripper, error) { return next, nil })
 	run("retrygen hedge=auto", func(next http.RoundTripper) (http.RoundTripper, error) { return NewHedgedWrapper(next) })
-	for _, delay := range []time.Duration{30e6, 35e6, 40e6, 45e6, 50e6} {
+	for _, delay := range []time.Duration{30e6, 35e6, 40e6, 50e6} {
 		run("hedgedhttp "+delay.String(), func(next http.RoundTripper) (http.RoundTripper, error) {
 			return hedgedhttp.NewRoundTripper(delay, 2, next)
 		})

@@ -3,9 +3,11 @@ package call
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"time"
 
+	"github.com/retrygen/retrygen/runtime/internal/header"
 	"github.com/retrygen/retrygen/runtime/internal/scope"
 )
 
@@ -56,6 +58,11 @@ func (c *call) retryWait() (wait time.Duration, stop error) {
 		return 0, ErrExhausted
 	}
 	backoff := draw(schedule.Waits.Retry(made+1, a.Attempt))
+	if a.member.follows && a.Hinted && isOnlyAReset(a.header) {
+		// The reset may be when a bucket is full, long after it has room. The quota knows
+		// which, and the retry will wait for its permit.
+		a.RetryAfter, a.Hinted = 0, false
+	}
 	if a.RetryAfter == 0 && !a.Hinted && !c.plan.pooled {
 		return backoff, nil
 	}
@@ -73,6 +80,13 @@ func (c *call) retryWait() (wait time.Duration, stop error) {
 		return 0, ErrRetryAfterTooLong
 	}
 	return wait, nil
+}
+
+func isOnlyAReset(h http.Header) bool {
+	now := time.Now()
+	_, explicit := header.RetryAfter(h, now)
+	_, reset := header.UntilReset(h, now)
+	return reset && !explicit
 }
 
 // retriesUnder returns how many retries the call has made under one schedule.

@@ -27,6 +27,7 @@ type Plan struct {
 	InspectError func(error) error
 
 	shape      *result.Shape // nil if a result holds no response, header or body
+	settled    []bool        // for each rule, whether the result gives its true cost
 	hedger     *hedger
 	rotation   atomic.Uint32 // the member that a spreading pool tries next
 	epoch      time.Time
@@ -50,6 +51,7 @@ type Member struct {
 	watched  bool // attempts record what they send
 	holds    bool
 	hasQuota bool
+	follows  bool          // a quota reads the reset headers itself
 	patience time.Duration // the longest that any rule waits
 }
 
@@ -60,9 +62,10 @@ func (p *Plan) prepare(shape *result.Shape, readsResult bool) {
 		p.pooled = m.Account != nil
 		p.accounts = p.accounts || m.Account != p.Members[0].Account
 		p.readsClock = p.readsClock || m.Policy.ReadsClock
-		m.watched = p.pooled || m.Policy.readsWire() || slices.ContainsFunc(m.Rules, readsReplies)
+		m.watched = p.pooled || m.Policy.readsWire() || slices.ContainsFunc(m.Rules, readsReplies) || slices.Contains(p.settled, true)
 		for _, rule := range m.Rules {
 			m.holds, m.hasQuota = m.holds || rule.Hold, m.hasQuota || rule.Quota
+			m.follows = m.follows || rule.Follow != freq.Follow{} || rule.Quota && rule.Limit == 0
 			if m.patience = max(m.patience, rule.Wait); rule.Quota && rule.Wait == 0 {
 				m.patience = forever
 			}

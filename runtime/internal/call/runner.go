@@ -37,8 +37,12 @@ func (r *Runner[T]) Init(plan, queued *Plan, readers Readers[T]) {
 	if readers.Inspect != nil || readers.Until != nil || readers.Settle != nil || readers.Follow != nil {
 		r.readers = &readers
 	}
+	for _, name := range plan.RuleNames {
+		plan.settled = append(plan.settled, readers.Settle[name] != nil)
+	}
 	plan.prepare(result.Of[T](), r.readers != nil)
 	if queued != nil {
+		queued.settled = plan.settled
 		queued.prepare(plan.shape, r.readers != nil)
 	}
 	if plan.fast {
@@ -163,12 +167,7 @@ func (r *Runner[T]) run(c *call, value *T, fn func(context.Context) (T, error), 
 		if read.Until != nil {
 			t.done = func() bool { return read.Until(*value) }
 		}
-		t.cost = func(rule string) int64 {
-			if settle := read.Settle[rule]; settle != nil {
-				return settle(*value)
-			}
-			return 0
-		}
+		t.cost = func(rule string) int64 { return read.Settle[rule](*value) }
 		t.report = func(rule string) (freq.Report, bool) {
 			if follow := read.Follow[rule]; follow != nil {
 				return follow(*value)

@@ -164,19 +164,12 @@ func (c *call) cause(t *task) error {
 // finishPermit tells the rules what became of the attempt.
 func (c *call) finishPermit(t *task, permit *freq.Permit) {
 	a := &c.last
+	if t.cost != nil {
+		c.settle(t, permit)
+	}
 	if a.neverSent {
 		permit.Cancel(c.ctx)
 		return
-	}
-	if t.cost != nil && a.returned == nil {
-		for i, name := range c.plan.RuleNames {
-			if report, ok := t.report(name); ok {
-				permit.Report(c.ctx, a.member.Rules[i].Name, report)
-			}
-			if cost := t.cost(name); cost != 0 && a.Err == nil {
-				permit.Settle(c.ctx, a.member.Rules[i].Name, cost)
-			}
-		}
 	}
 	if a.header == nil && a.member.hasQuota {
 		if t.header != nil {
@@ -189,4 +182,24 @@ func (c *call) finishPermit(t *task, permit *freq.Permit) {
 	permit.Finish(c.ctx, freq.Reply{
 		Header: a.header, Status: a.Status, Throttled: a.Throttled, RetryAfter: a.RetryAfter, Failed: a.Err != nil,
 	})
+}
+
+// settle gives the rules what the result says: the call's true cost, and the state of a quota.
+func (c *call) settle(t *task, permit *freq.Permit) {
+	a := &c.last
+	for i, name := range c.plan.RuleNames {
+		rule := a.member.Rules[i].Name
+		if a.returned == nil {
+			if report, ok := t.report(name); ok {
+				permit.Report(c.ctx, rule, report)
+			}
+		}
+		switch {
+		case !c.plan.settled[i]:
+		case a.Err == nil:
+			permit.Settle(c.ctx, rule, t.cost(name))
+		case a.neverSent || a.Throttled && a.noEffect:
+			permit.Refund(c.ctx, rule)
+		}
+	}
 }
