@@ -27,10 +27,27 @@ type backlog struct {
 	handler *durable.Handler[queuetest.MailerSendArgs, int]
 	limiter *freq.Limiter
 	sent    atomic.Int64
+	takes   atomic.Int64
+}
+
+type countingEngine struct {
+	durable.Engine
+	takes *atomic.Int64
+}
+
+func (e countingEngine) Take(ctx context.Context, name string, lane durable.Lane) (durable.Entry, time.Time, error) {
+	e.takes.Add(1)
+	return e.Engine.Take(ctx, name, lane)
+}
+
+// waitForTakes returns once the runner has looked at a lane n times.
+func (q *backlog) waitForTakes(b *testing.B, n int) {
+	require.Eventually(b, func() bool { return q.takes.Load() >= int64(n) }, 10*time.Minute, time.Millisecond)
 }
 
 func newBacklog(b *testing.B, engine durable.Engine, user, all freq.Rule) *backlog {
-	q := &backlog{Runner: durable.New(engine), limiter: freq.New()}
+	q := &backlog{limiter: freq.New()}
+	q.Runner = durable.New(countingEngine{engine, &q.takes})
 	user.Name, all.Name = "user", "all"
 	builder := wrap.NewBuilder("mail.Client", q, []wrap.Option{wrap.WithLimiter(q.limiter)})
 	method, err := wrap.Finish(builder, wrap.Define(builder, wrap.Spec[int]{Name: "Send", Rules: []freq.Rule{user, all}, Queued: func(*retry.Policy) {}}))
@@ -98,7 +115,8 @@ func BenchmarkMillionPending(b *testing.B) {
 		q := newBacklog(b, engine, freq.Rule{Limit: 1, Period: time.Hour}, ample)
 		queuetest.Background(b, q.Run)
 		q.timeUntilSent(b, keys, func() error { return nil })
-		time.Sleep(5 * time.Second) // for every lane to be refused
+		q.waitForTakes(b, 2*keys)
+		time.Sleep(2 * time.Second) // polls count as takes too
 		reportHeap(b)
 		raised := freq.Rate{Limit: 100, Period: time.Second}
 		took := q.timeUntilSent(b, keys+9, func() error { return q.limiter.SetRate(b.Context(), "user", raised, "user7") })

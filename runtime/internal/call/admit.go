@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -52,9 +53,11 @@ func (c *call) enter(ctx context.Context, a *admission, m *Member, terms freq.Te
 		}
 	}()
 	if m.Policy.Breaker != nil {
-		if terms.Abort, refusal = c.enterBreaker(a, m.Gate != nil && !terms.NoWait); refusal != nil {
+		opened, refusal := c.enterBreaker(a, m.Gate != nil && !terms.NoWait)
+		if refusal != nil {
 			return refusal
 		}
+		terms.Abort = cmp.Or(opened, terms.Abort)
 	}
 	if m.Gate != nil {
 		a.permit, refusal = m.Gate.Acquire(ctx, terms, c.ruleCharges()...)
