@@ -109,6 +109,9 @@ func preciseHeaders(h http.Header, s standin.Standing) {
 
 func simulate(t *testing.T, s scenario, client string) (r result) {
 	s.vendor.Seed = *seed
+	if client != ours { // the others go steadily, and some make millions of calls in an hour
+		s.length = min(s.length, max(12*s.vendor.Period, 10*time.Minute))
+	}
 	var store string
 	if s.Shared && client == ours {
 		store = redistest.New(t).Addr

@@ -116,7 +116,7 @@ func longRun() (all []scenario) {
 			published(interactive, a, 100, time.Second, 40).with("two processes", urgent),
 		)
 		for _, st := range styles {
-			all = append(all, reporting(headers, a, st, 600, time.Minute, 100))
+			all = append(all, reporting(headers, a, st, 600, time.Minute, 240))
 		}
 	}
 	bucket := published(tokens, standin.Bucket, 80_000, time.Minute, 100).with("settled", settled)

@@ -75,7 +75,7 @@ func (p *process) call(ctx context.Context, client http.RoundTripper, timed bool
 	if resp, err := client.RoundTrip(req); err == nil {
 		_ = resp.Body.Close()
 	} else if sent.IsZero() {
-		_ = sleep(ctx, 10*time.Millisecond) // the client refused the call, or the run is over
+		_ = sleep(ctx, 100*time.Millisecond) // the client refused the call, or the run is over
 	}
 	if timed && (!sent.IsZero() || p.Burst) {
 		p.mu.Lock()
