@@ -71,9 +71,9 @@ func (g *Gate) Try(ctx context.Context, charges ...Charge) (Decision, error) {
 
 func (g *Gate) takeOn(ctx context.Context, terms Terms, charges []Charge) (Decision, error) {
 	var p Permit
-	err := g.decide(ctx, &terms, charges, &p)
+	err := g.acquire(ctx, &terms, charges, &p)
 	if g.hasQuota {
-		p.finishQuotas(ctx, Reply{Failed: true}) // No reply will be reported.
+		p.finishQuotas(ctx, &Reply{Failed: true}) // No reply will be reported.
 	}
 	return p.Decision, err
 }
@@ -83,6 +83,11 @@ func (g *Gate) Acquire(ctx context.Context, terms Terms, charges ...Charge) (p P
 	if ctx.Err() != nil {
 		return p, scope.Ended(ctx)
 	}
+	err = g.acquire(ctx, &terms, charges, &p)
+	return p, err
+}
+
+func (g *Gate) acquire(ctx context.Context, terms *Terms, charges []Charge, p *Permit) error {
 	if a := g.lone; a != nil && len(charges) <= 1 {
 		var count int64
 		charge, first := chargeAt(charges, 0), &p.few[0]
@@ -94,11 +99,10 @@ func (g *Gate) Acquire(ctx context.Context, terms Terms, charges ...Charge) (p P
 		}
 		if count > 0 {
 			p.gate, p.Decision.Count, first.key = g, int(count), charge.key
-			return p, nil
+			return nil
 		}
 	}
-	err = g.decide(ctx, &terms, charges, &p)
-	return p, err
+	return g.decide(ctx, terms, charges, p)
 }
 
 // takeIfFree is the short way through a gate of one limit. It changes nothing unless

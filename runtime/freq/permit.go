@@ -73,7 +73,7 @@ func (p *Permit) Finish(ctx context.Context, reply Reply) {
 		return
 	}
 	if p.gate.hasQuota {
-		p.finishQuotas(ctx, reply)
+		p.finishQuotas(ctx, &reply)
 	}
 	if !p.gate.hasInflight && reply.RetryAfter <= 0 {
 		return

@@ -25,6 +25,7 @@ const maxBlind = 5
 
 func newQuota(rule *Rule) step.Algorithm {
 	a := &quotaAlgorithm{Rule: quota.Rule{Rate: rule.rate(), Burst: int64(rule.Burst), Smooth: rule.Smooth, Pushback: int64(rule.maxPause())}}
+	a.Sampled = rule.Limit > 0 && rule.Follow == Follow{}
 	if rule.Reset != nil {
 		a.NextReset = rule.Reset.Next
 	}
@@ -48,37 +49,39 @@ func (p *Permit) Report(_ context.Context, rule string, report Report) {
 }
 
 // finishQuotas tells each quota what became of the call.
-func (p *Permit) finishQuotas(ctx context.Context, reply Reply) {
-	parts, latency := p.parts(), int64(-1)
+func (p *Permit) finishQuotas(ctx context.Context, reply *Reply) {
 	var blamed *gateRule
 	if reply.Throttled {
-		blamed = p.blame(&reply)
+		blamed = p.blame(reply)
 	}
-	for i := range parts {
-		r, part := &p.gate.rules[i], &parts[i]
-		switch {
-		case !r.rule.Quota || part.ticket.Open == 0:
-			continue
+	for i, parts := 0, p.parts(); i < len(parts); i++ {
+		switch r, part := &p.gate.rules[i], &parts[i]; {
+		case !r.rule.Quota || part.ticket.Cost == 0:
 		case reply.Throttled && r != blamed:
 			r.release(part)
-			continue
-		case reply.Throttled || !reply.Failed || reply.Status != 0:
-			latency = r.limiter.now() - part.passed
+		case reply.Throttled || part.ticket.Open > 0 || r.follow.word != "" || p.quotas != nil:
+			p.finishQuota(ctx, r, part, reply)
 		}
-		u := step.Update{Kind: step.Finish, Latency: latency, Throttled: reply.Throttled}
-		if reply.Header != nil || p.quotas != nil {
-			u.Reading, u.Reported = p.reading(r, &reply)
-		}
-		if r.follow.readsHeaders() && (!reply.Failed || reply.Header != nil) {
-			r.watchResponses(reply.Header != nil)
-		}
-		if reply.Throttled {
-			u.Span = int64(min(hintFor(&reply, &u), r.maxPause))
-		}
-		r.update(ctx, part, u, reply.Throttled)
-		if part.ticket.Open = 0; reply.Throttled {
-			part.ticket.Cost = 0
-		}
+	}
+}
+
+func (p *Permit) finishQuota(ctx context.Context, r *gateRule, part *part, reply *Reply) {
+	u := step.Update{Kind: step.Finish, Latency: -1, Throttled: reply.Throttled}
+	if reply.Throttled || !reply.Failed || reply.Status != 0 {
+		u.Latency = r.limiter.now() - part.passed
+	}
+	if reply.Header != nil || p.quotas != nil {
+		u.Reading, u.Reported = p.reading(r, reply)
+	}
+	if r.follow.readsHeaders() && (!reply.Failed || reply.Header != nil) {
+		r.watchResponses(reply.Header != nil)
+	}
+	if reply.Throttled {
+		u.Span = int64(min(hintFor(reply, &u), r.maxPause))
+	}
+	r.update(ctx, part, u, reply.Throttled)
+	if part.ticket.Open = 0; reply.Throttled {
+		part.ticket.Cost = 0
 	}
 }
 
@@ -104,12 +107,12 @@ func (p *Permit) blame(reply *Reply) (blamed *gateRule) {
 	worst := -1.0
 	for i, part := range p.parts() {
 		r := &p.gate.rules[i]
-		if !r.rule.Quota || part.ticket.Open == 0 {
+		if !r.rule.Quota || part.ticket.Cost == 0 {
 			continue
 		}
 		usage := r.usage(part.key)
 		fullness := usage.Fullness
-		if said, ok := p.reading(r, reply); ok && said.Remaining >= 0 && said.Remaining-said.Rounding < part.ticket.Open {
+		if said, ok := p.reading(r, reply); ok && said.Remaining >= 0 && said.Remaining-said.Rounding < part.ticket.Cost {
 			fullness = named
 		} else if math.IsInf(usage.Room, 1) {
 			fullness = unknown

@@ -272,20 +272,21 @@ func BenchmarkQuota(b *testing.B) {
 	plain, following := quotaOf(1e9, time.Second), quotaOf(1e9, time.Second)
 	following.Follow = freq.FollowHeaders()
 	for _, c := range []struct {
-		name         string
-		rule         freq.Rule
-		keys, settle int
-		header       http.Header
+		name               string
+		rule               freq.Rule
+		keys, cost, settle int
+		header             http.Header
 	}{
 		{name: "uncontended", rule: plain},
+		{name: "every reply timed", rule: plain, cost: 2},
 		{name: "auto", rule: quotaOf(0, 0)},
 		{name: "100000 keys", rule: quotaOf(1e9, time.Minute), keys: keys},
 		{name: "following", rule: following, header: counts(1e9, 1e9-1, time.Second)},
-		{name: "settling", rule: plain, settle: 1},
+		{name: "settling", rule: plain, cost: 2, settle: 1},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			gate, ctx := quotaGate(b, c.rule), context.Background()
-			charges := []freq.Charge{freq.Cost(1 + c.settle)}
+			charges := []freq.Charge{freq.Cost(max(c.cost, 1))}
 			for key := range c.keys {
 				charges = append(charges[:key], freq.Key(strconv.Itoa(key)))
 			}
@@ -299,7 +300,7 @@ func BenchmarkQuota(b *testing.B) {
 					b.Fatal(err)
 				}
 				if c.settle > 0 {
-					permit.Settle(ctx, "quota", 1)
+					permit.Settle(ctx, "quota", int64(c.settle))
 				}
 				permit.Finish(ctx, freq.Reply{Header: c.header})
 			}

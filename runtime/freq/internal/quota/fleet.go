@@ -76,6 +76,7 @@ func (s *shared) apply(e *entry, now int64) {
 
 func (s *shared) ruleOf(sender *Rule) Rule {
 	r := *sender
+	r.Sampled = false // a grant serves many calls, and each will finish
 	if r.epoch = -s.offset; s.rate != (step.Rate{}) {
 		r.Rate, r.overridden = s.rate, true
 	}

@@ -131,7 +131,7 @@ func (p *pace) accepted(ticket step.Ticket) {
 	}
 	p.run.backoff, p.held = 0, 0
 	here := mark{p.paused, p.start}
-	if !p.run.repeated || p.start-p.origin.permits >= minEvidence*ticket.Open {
+	if !p.run.repeated || p.start-p.origin.permits >= minEvidence*max(ticket.Open, 1) {
 		p.origin = here
 	}
 	for i := range p.recent {

@@ -33,7 +33,10 @@ type Rule struct {
 	step.Rate       // zero if the quota is unknown
 	Burst     int64 // the size of the server's bucket; 0 if it may be a window
 	Smooth    bool
-	Pushback  int64 // the longest that anything the server says may hold calls up
+	// Sampled says that replies carry no reports, so a busy key need not hear of them all.
+	// A ticket with nothing Open needs no Finish, unless its call is throttled.
+	Sampled  bool
+	Pushback int64 // the longest that anything the server says may hold calls up
 	// NextReset, if not nil, gives the end of the window that holds an instant.
 	NextReset func(time.Time) time.Time
 
@@ -67,27 +70,27 @@ type counter struct {
 	state
 }
 
-func (c *counter) ruleAt(rate step.Rate, now int64) Rule {
-	r := c.rule.withRate(rate)
-	if r.NextReset != nil && r.offset == 0 {
-		r.epoch = time.Now().UnixNano() - now
+// ruleAt returns the rule as it applies now. If that takes a copy, it is made in room.
+func (c *counter) ruleAt(room *Rule, rate step.Rate, now int64) *Rule {
+	if rate == c.rule.Rate && c.rule.NextReset == nil {
+		return c.rule
 	}
-	return r
+	if *room = c.rule.withRate(rate); room.NextReset != nil && room.offset == 0 {
+		room.epoch = time.Now().UnixNano() - now
+	}
+	return room
 }
 
 func (c *counter) Take(rate step.Rate, now int64, ask step.Ask) (step.Verdict, step.Ticket) {
-	r := c.ruleAt(rate, now)
-	return c.take(&r, now+r.offset, ask, 0)
+	return c.take(c.ruleAt(new(Rule), rate, now), now+c.rule.offset, ask, 0)
 }
 
 func (c *counter) Update(rate step.Rate, now int64, u step.Update) {
-	r := c.ruleAt(rate, now)
-	c.update(&r, now+r.offset, &u)
+	c.update(c.ruleAt(new(Rule), rate, now), now+c.rule.offset, &u)
 }
 
 func (c *counter) Usage(rate step.Rate, now int64) step.Usage {
-	r := c.ruleAt(rate, now)
-	return c.usage(&r, now+r.offset)
+	return c.usage(c.ruleAt(new(Rule), rate, now), now+c.rule.offset)
 }
 
 func (c *counter) Expiry(rate step.Rate) int64 {

@@ -29,11 +29,11 @@ type terms struct {
 	windowed      bool
 }
 
-func (s *state) terms(r *Rule) (t terms) {
+func (s *state) terms(r *Rule, t *terms) {
 	t.limit, t.period = s.report.correct(r)
 	t.margin = s.latency.margin(t.period)
 	if t.limit == 0 {
-		return t
+		return
 	}
 	t.size = float64(cmp.Or(r.Burst, t.limit))
 	if r.share > 0 {
@@ -43,27 +43,27 @@ func (s *state) terms(r *Rule) (t terms) {
 	if r.NextReset == nil {
 		t.span = t.period
 	}
-	return t
 }
 
-// advance forgets what has run out by now, and returns the terms in force.
-func (s *state) advance(r *Rule, now int64) terms {
+// advance forgets what has run out by now, and sets t to the terms in force.
+func (s *state) advance(r *Rule, t *terms, now int64) {
 	if s.report.expires != 0 {
 		s.report.advance(&s.traffic, now)
 	}
-	t := s.terms(r)
+	s.terms(r, t)
 	if s.limit != t.limit {
 		// What was spent under another limit is no debt under this one.
 		s.limit, s.bucket.used = t.limit, min(s.bucket.used, t.size)
 	}
 	s.bucket.refill(now, t.rate)
-	s.window.expire(now, &t)
-	return t
+	s.window.expire(now, t)
 }
 
 // take answers a call. It leaves room for the reserved permits, which others wait for.
 func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Verdict, step.Ticket) {
-	t, cost := s.advance(r, now), min(ask.Cost, maxCost)
+	var t terms
+	s.advance(r, &t, now)
+	cost := min(ask.Cost, maxCost)
 	if ready := s.ready(r, &t, now, cost, reserved, ask.Priority < 0); ready > now {
 		verdict := step.Verdict{Outcome: step.Refused, Count: s.used(&t), Wait: ready - now}
 		if s.pace.paused > now {
@@ -74,10 +74,22 @@ func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Ver
 	if ask.Peek {
 		return step.Verdict{Outcome: step.Passed, Count: s.used(&t) + cost}, step.Ticket{}
 	}
-	arrived := s.traffic.send(now, cost, t.margin, s.latency.mean)
+	open := cost
+	if r.Sampled && cost == 1 && s.needsNoReply(&t, now) {
+		open = 0
+	}
+	arrived := s.traffic.send(now, cost, open, t.margin, s.latency.mean)
 	s.charge(r, &t, now, cost)
 	s.pace.take(r, &t, now, cost, ask.Late)
-	return step.Verdict{Outcome: step.Passed, Count: s.used(&t)}, step.Ticket{At: now, Mark: arrived, Cost: cost, Open: cost}
+	return step.Verdict{Outcome: step.Passed, Count: s.used(&t)}, step.Ticket{At: now, Mark: arrived, Cost: cost, Open: open}
+}
+
+// needsNoReply reports whether an accepted call would tell nothing of use: another of
+// this very millisecond is being timed, as many before it were, and the key is far
+// from any trouble.
+func (s *state) needsNoReply(t *terms, now int64) bool {
+	return now/millisecond == s.traffic.last/millisecond && s.used(t) > latencyMemory &&
+		float64(s.used(t)) < t.size/2 && s.latency.extra == 0 && s.pace.run.backoff == 0 && s.report.expires == 0
 }
 
 // ready returns when a call could pass, or when it is worth asking again. A low call
@@ -140,7 +152,8 @@ func (s *state) used(t *terms) int64 {
 func (s *state) fullness(t *terms) float64 { return min(float64(s.used(t))/max(t.size, 1), 1) }
 
 func (s *state) usage(r *Rule, now int64) step.Usage {
-	t := s.advance(r, now)
+	var t terms
+	s.advance(r, &t, now)
 	u := step.Usage{
 		Rate: step.Rate{Limit: t.limit, Period: t.period}, Paused: max(s.pace.paused-now, 0), Room: math.Inf(1),
 	}
@@ -171,7 +184,8 @@ func (s *state) usage(r *Rule, now int64) step.Usage {
 
 // expiry returns the time from which s may be dropped.
 func (s *state) expiry(r *Rule) int64 {
-	t := s.terms(r)
+	var t terms
+	s.terms(r, &t)
 	expiry := max(s.pace.expiry(r, s.traffic.last), s.report.expires, s.traffic.last+second)
 	if s.traffic.inFlight() > 0 { // its replies may still have something to say
 		expiry = max(expiry, s.traffic.last+min(2*s.latency.mean, r.Pushback))

@@ -22,7 +22,7 @@ type traffic struct {
 type mark struct{ at, permits int64 }
 
 // send returns how many permits have surely reached the server before this call.
-func (t *traffic) send(now, cost, margin, latency int64) (arrived int64) {
+func (t *traffic) send(now, cost, open, margin, latency int64) (arrived int64) {
 	margin = max(margin, min(latency, second))
 	if now-t.mark.at > margin {
 		t.arrived, t.mark = t.mark.permits, mark{now, t.sent}
@@ -36,7 +36,7 @@ func (t *traffic) send(now, cost, margin, latency int64) (arrived int64) {
 		t.old, t.young = t.young, mark{at: now}
 	}
 	t.sent += cost
-	t.young.permits += cost
+	t.young.permits += open
 	t.last = now
 	return t.arrived
 }

@@ -24,7 +24,8 @@ func (s *state) update(r *Rule, now int64, u *step.Update) {
 		return
 	}
 
-	t := s.advance(r, now)
+	var t terms
+	s.advance(r, &t, now)
 	switch u.Kind {
 	case step.Finish:
 		s.finish(r, &t, ticket, u)
