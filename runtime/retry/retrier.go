@@ -5,6 +5,7 @@ import (
 
 	"github.com/retrygen/retrygen/runtime/internal/call"
 	"github.com/retrygen/retrygen/runtime/internal/result"
+	"github.com/retrygen/retrygen/runtime/internal/scope"
 )
 
 // Do calls fn until it succeeds or policy says to stop. A Max above
@@ -15,7 +16,7 @@ import (
 func Do[T any](ctx context.Context, policy Policy, fn func(context.Context) (T, error)) (value T, err error) {
 	policy.Max = min(policy.Max, MaxRetries)
 	simple, watched := policy.isSimple()
-	if !simple || result.Of[T]() != nil || !call.Plain(ctx) {
+	if !simple || result.Of[T]() != nil || ctx.Err() != nil || scope.Find(ctx) != nil {
 		r, err := New(Config[T]{Policy: policy})
 		if err != nil {
 			return value, err
@@ -94,5 +95,5 @@ func (r *Retrier[T]) Do(ctx context.Context, fn func(context.Context) (T, error)
 	if runner.Policy().Hedges() {
 		return value, errHedgeNeedsGo
 	}
-	return runner.Call(ctx, fn, nil, nil)
+	return runner.Call(ctx, fn, nil)
 }

@@ -85,7 +85,7 @@ type Method[T any] call.Runner[T]
 // each rule, as [freq.Gate] does. More charges give the keys of the policy's breaker
 // and of each of its schedules, in that order.
 func (m *Method[T]) Call(ctx context.Context, attempt func(context.Context) (T, error), charges ...freq.Charge) (T, error) {
-	return (*call.Runner[T])(m).Call(ctx, attempt, nil, charges)
+	return (*call.Runner[T])(m).Call(ctx, attempt, charges)
 }
 
 // Go is [Method.Call] in a goroutine of its own.

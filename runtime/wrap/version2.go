@@ -15,7 +15,7 @@ const SupportsVersion2 = true
 
 // CallOr is [Method.Call] for a method with a fallback.
 func (m *Method[T]) CallOr(ctx context.Context, attempt func(context.Context) (T, error), fallback func(context.Context, error) (T, error), charges ...freq.Charge) (T, error) {
-	return (*call.Runner[T])(m).Call(ctx, attempt, fallback, charges)
+	return (*call.Runner[T])(m).CallOr(ctx, attempt, fallback, charges)
 }
 
 // GoOr is [Method.CallOr] in a goroutine of its own.

@@ -23,6 +23,10 @@ func (c *call) admit(a *admission) (refusal error) {
 		return scope.Ended(c.ctx)
 	}
 	m := c.plan.Members[0]
+	if c.plan.open {
+		a.member = m
+		return nil
+	}
 	var terms freq.Terms
 	if c.turn != nil {
 		terms = c.turn.Terms
@@ -33,16 +37,19 @@ func (c *call) admit(a *admission) (refusal error) {
 	}
 	terms.Deadline = c.Deadline
 	if c.plan.pooled {
-		return c.admitToPool(a, terms)
+		refusal = c.admitToPool(a, &terms)
+	} else {
+		refusal = c.enter(c.ctx, a, m, &terms)
 	}
-	refusal = c.enter(c.ctx, a, m, terms)
-	c.reportAdmission(a, refusal)
+	if a.member != nil && a.member.Observer != nil {
+		c.reportAdmission(a, refusal)
+	}
 	return refusal
 }
 
 // enter asks one member's breaker, and then its rules. A wait for the rules ends
 // early if the breaker opens.
-func (c *call) enter(ctx context.Context, a *admission, m *Member, terms freq.Terms) (refusal error) {
+func (c *call) enter(ctx context.Context, a *admission, m *Member, terms *freq.Terms) (refusal error) {
 	if a.member = m; m.Policy.Breaker == nil && m.Gate == nil {
 		return nil
 	}
@@ -60,7 +67,7 @@ func (c *call) enter(ctx context.Context, a *admission, m *Member, terms freq.Te
 		terms.Abort = cmp.Or(opened, terms.Abort)
 	}
 	if m.Gate != nil {
-		a.permit, refusal = m.Gate.Acquire(ctx, terms, c.ruleCharges()...)
+		a.permit, refusal = m.Gate.Acquire(ctx, *terms, c.ruleCharges()...)
 		if left := a.pass.openedFor(); left > 0 {
 			a.permit.Cancel(c.ctx)
 			return m.Policy.Errors.BreakerOpen(left)
@@ -108,7 +115,7 @@ func (c *call) cancel(a *admission) {
 
 func (c *call) reportAdmission(a *admission, refusal error) {
 	m := a.member
-	if m.Observer == nil || errors.Is(refusal, ErrBreakerOpen) || refusal != nil && c.isQuiet() {
+	if errors.Is(refusal, ErrBreakerOpen) || refusal != nil && c.isQuiet() {
 		return
 	}
 	reported := false

@@ -57,14 +57,16 @@ type receipt struct {
 // refund gives back a retry that succeeded or was never sent. It does nothing the
 // second time.
 func (r *receipt) refund() {
-	b := r.budget
-	if b == nil {
-		return
+	if r.budget != nil {
+		r.budget.giveBack(r.window)
+		r.budget = nil
 	}
-	r.budget = nil
+}
+
+func (b *Budget) giveBack(window int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if r.window == b.window {
+	if window == b.window {
 		b.retries--
 	}
 }

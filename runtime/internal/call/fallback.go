@@ -11,7 +11,7 @@ import (
 func (c *call) wantsFallback(stop error) bool {
 	a := &c.last
 	switch {
-	case errors.Is(c.ctx.Err(), context.Canceled):
+	case stop == nil && c.Err == nil, errors.Is(c.ctx.Err(), context.Canceled):
 		return false
 	case c.Attempts == 0:
 		return errors.Is(stop, freq.ErrLimited) || errors.Is(stop, ErrBreakerOpen) || c.turn != nil

@@ -144,7 +144,7 @@ func (h *hedged[A, T]) hedge(c *call, first *racer[A, T], delay time.Duration) *
 		wait, refusal = next.tryMembers(&a)
 		refusal = cmp.Or(wait.refusal, refusal)
 	} else {
-		refusal = next.enter(c.ctx, &a, slow, freq.Terms{NoWait: true})
+		refusal = next.enter(c.ctx, &a, slow, &freq.Terms{NoWait: true})
 	}
 	if refusal != nil {
 		c.plan.hedger.spend(-1)

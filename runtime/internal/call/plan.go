@@ -31,6 +31,7 @@ type Plan struct {
 	hedger     *hedger
 	rotation   atomic.Uint32 // the member that a spreading pool tries next
 	epoch      time.Time
+	open       bool // nothing can refuse an attempt, and nobody is told of one
 	pooled     bool
 	accounts   bool // the members are of more than one account
 	readsClock bool
@@ -52,7 +53,7 @@ type Member struct {
 	holds    bool
 	hasQuota bool
 	follows  bool          // a quota reads the reset headers itself
-	patience time.Duration // the longest that any rule waits
+	maxWait  time.Duration // the longest that any rule waits
 }
 
 // prepare works out once what every call would have to.
@@ -66,12 +67,13 @@ func (p *Plan) prepare(shape *result.Shape, readsResult bool) {
 		for _, rule := range m.Rules {
 			m.holds, m.hasQuota = m.holds || rule.Hold, m.hasQuota || rule.Quota
 			m.follows = m.follows || rule.Follow != freq.Follow{} || rule.Quota && rule.Limit == 0
-			if m.patience = max(m.patience, rule.Wait); rule.Quota && rule.Wait == 0 {
-				m.patience = forever
+			if m.maxWait = max(m.maxWait, rule.Wait); rule.Quota && rule.Wait == 0 {
+				m.maxWait = forever
 			}
 		}
 	}
 	policy := p.Policy
+	p.open = !p.pooled && p.Members[0].Gate == nil && policy.Breaker == nil && p.Observer == nil
 	if policy.Hedges() {
 		p.hedger = newHedger(policy)
 	}

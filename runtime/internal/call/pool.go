@@ -31,32 +31,32 @@ type opening struct {
 
 // admitToPool gives the attempt to the first member that can take it now. If there
 // is none, it waits for the one that will be first, as far as the rules wait.
-func (c *call) admitToPool(a *admission, terms freq.Terms) (refusal error) {
-	var began time.Time
-	for again := true; again; {
-		var next opening
-		if next, refusal = c.tryMembers(a); next.member == nil {
+func (c *call) admitToPool(a *admission, terms *freq.Terms) error {
+	next, refusal := c.tryMembers(a)
+	if next.member == nil {
+		return refusal
+	}
+	began := time.Now()
+	for next.member != nil {
+		var again bool
+		if a.member = next.member; next.inLine {
+			again, refusal = c.waitInLine(a, &next, *terms)
+		} else {
+			again, refusal = c.waitOutPause(&next, terms, time.Since(began))
+		}
+		if !again {
 			break
 		}
-		if began.IsZero() {
-			began = time.Now()
-		} else if patience := max(next.member.patience, terms.Pause); patience != forever {
-			if end := began.Add(patience); terms.Deadline.IsZero() || end.Before(terms.Deadline) {
+		// The rules' wait is for the whole of this, not for each member's turn.
+		if longest := max(next.member.maxWait, terms.Pause); longest != forever {
+			if end := began.Add(longest); terms.Deadline.IsZero() || end.Before(terms.Deadline) {
 				terms.Deadline = end
 			}
 		}
-		if next.inLine {
-			again, refusal = c.waitInLine(a, &next, terms)
-		} else {
-			a.member = next.member
-			again, refusal = c.waitOutPause(&next, terms, time.Since(began))
-		}
+		next, refusal = c.tryMembers(a)
 	}
-	if refusal == nil && !began.IsZero() {
+	if refusal == nil {
 		a.permit.Decision.Wait = time.Since(began)
-	}
-	if a.member != nil {
-		c.reportAdmission(a, refusal)
 	}
 	return refusal
 }
@@ -65,39 +65,54 @@ func (c *call) admitToPool(a *admission, terms freq.Terms) (refusal error) {
 // waiting cannot help, the opening has no member.
 func (c *call) tryMembers(a *admission) (first opening, refusal error) {
 	members, start := c.plan.Members, c.preferred()
-	var open error // of the breaker that will let a call through first
-	for round := range 1 + min(len(c.Tried), 1) {
+	for _, tried := range [...]bool{false, true} {
 		for i := range members {
-			m := members[(start+i)%len(members)]
-			if !c.mayUse(m) || (c.triedIndex(m) >= 0) != (round == 1) { // untried members go first
+			if i += start; i >= len(members) {
+				i -= len(members)
+			}
+			m := members[i]
+			if !c.mayUse(m) || (c.triedIndex(m) >= 0) != tried {
 				continue
 			}
-			next := opening{member: m, wait: c.heldFor(m)}
-			if next.wait > 0 {
-				next.refusal = &freq.LimitError{Rule: "@" + m.Account.Name, RetryAfter: next.wait, Paused: true}
-			} else if next.refusal = c.enter(c.ctx, a, m, freq.Terms{NoWait: true}); errors.Is(next.refusal, ErrBreakerOpen) {
-				if errs := m.Policy.Errors; open == nil || errs.BreakerWait(next.refusal) < errs.BreakerWait(open) {
-					open = next.refusal
+			wait := c.heldFor(m)
+			var err error
+			if wait <= 0 {
+				if err = c.enter(c.ctx, a, m, &freq.Terms{NoWait: true}); err == nil {
+					return opening{}, nil
 				}
-				continue
-			} else if limited, ok := errors.AsType[*freq.LimitError](next.refusal); ok {
-				expected, _ := m.Gate.Estimate(c.ctx, c.ruleCharges()...)
-				next.wait, next.inLine = max(limited.RetryAfter, expected), true
-			} else if !errors.Is(next.refusal, freq.ErrCost) {
-				return opening{}, next.refusal
-			} else {
-				refusal = next.refusal // another account's quota may be large enough
-				continue
 			}
-			if first.member == nil || next.wait < first.wait {
+			if next, ok := c.openingAt(m, wait, err); !ok {
+				refusal = c.sooner(refusal, err)
+			} else if first.member == nil || next.wait < first.wait {
 				first = next
 			}
 		}
 	}
-	if open != nil {
-		refusal = open
-	}
 	return first, refusal
+}
+
+// openingAt describes a member that has refused, or else is held for so long. It
+// reports false if the call cannot wait for that member.
+func (c *call) openingAt(m *Member, held time.Duration, refusal error) (opening, bool) {
+	if refusal == nil {
+		return opening{m, held, &freq.LimitError{Rule: "@" + m.Account.Name, RetryAfter: held, Paused: true}, false}, true
+	}
+	limited, ok := errors.AsType[*freq.LimitError](refusal)
+	if !ok {
+		return opening{}, false
+	}
+	expected, _ := m.Gate.Estimate(c.ctx, c.ruleCharges()...)
+	return opening{m, max(limited.RetryAfter, expected), refusal, true}, true
+}
+
+// sooner returns the refusal of the breaker that will close first. A breaker's says
+// more than any other, such as that a cost is too large for one account's quota.
+func (c *call) sooner(a, b error) error {
+	errs := c.plan.Policy.Errors
+	if waitA, waitB := errs.BreakerWait(a), errs.BreakerWait(b); waitA > 0 && (waitB == 0 || waitA <= waitB) {
+		return a
+	}
+	return b
 }
 
 // preferred returns the index of the member to try first. A pool that spreads takes
@@ -130,15 +145,15 @@ func (c *call) waitInLine(a *admission, next *opening, terms freq.Terms) (again 
 	if next.wait > 0 && next.wait < forever/4 && len(c.plan.Members) > 1 {
 		defer time.AfterFunc(2*next.wait+lineSlack, cancel).Stop()
 	}
-	refusal = c.enter(ctx, a, next.member, terms)
+	refusal = c.enter(ctx, a, next.member, &terms)
 	moveOn := ctx.Err() != nil || errors.Is(refusal, ErrBreakerOpen)
 	return refusal != nil && moveOn && c.ctx.Err() == nil && !terms.NoWait, refusal
 }
 
 // waitOutPause sleeps until an account's pause or a member's backoff is over, if the
 // call may wait that long.
-func (c *call) waitOutPause(next *opening, terms freq.Terms, waited time.Duration) (again bool, refusal error) {
-	if terms.NoWait || next.wait > max(next.member.patience, terms.Pause)-waited || !c.hasTime(next.wait) {
+func (c *call) waitOutPause(next *opening, terms *freq.Terms, waited time.Duration) (again bool, refusal error) {
+	if terms.NoWait || next.wait > max(next.member.maxWait, terms.Pause)-waited || !c.hasTime(next.wait) {
 		return false, next.refusal
 	}
 	if err := scope.Sleep(c.ctx, next.wait); err != nil {

@@ -62,12 +62,12 @@ func (r *Runner[T]) Streams(args []replay.Arg) *Runner[T] {
 	return &Runner[T]{plan: r.plan, readers: r.readers, streams: streams}
 }
 
-// Call calls fn until it succeeds or the plan says to stop. Fallback may be nil.
-func (r *Runner[T]) Call(ctx context.Context, fn func(context.Context) (T, error), fallback func(context.Context, error) (T, error), charges []freq.Charge) (value T, err error) {
+// Call calls fn until it succeeds or the plan says to stop.
+func (r *Runner[T]) Call(ctx context.Context, fn func(context.Context) (T, error), charges []freq.Charge) (value T, err error) {
 	// Most calls succeed at once, so a fast plan sets nothing up until one fails.
 	m := r.fast
-	if m == nil || fallback != nil || !Plain(ctx) {
-		return r.call(ctx, fn, fallback, charges)
+	if m == nil || ctx.Err() != nil || scope.Find(ctx) != nil {
+		return r.CallOr(ctx, fn, nil, charges)
 	}
 	if m.Gate != nil {
 		if _, err = m.Gate.Take(ctx, charges...); err != nil {
@@ -81,16 +81,14 @@ func (r *Runner[T]) Call(ctx context.Context, fn func(context.Context) (T, error
 	return r.Resume(ctx, s, fn, value, err, charges)
 }
 
-// Plain reports whether ctx is alive and has nothing from the runtime in it.
-func Plain(ctx context.Context) bool { return ctx.Err() == nil && scope.Find(ctx) == nil }
-
 // FirstAttempt returns the context for the first attempt of a fast plan, and its
 // Scope if it has one.
 func FirstAttempt(ctx context.Context, watched bool) (context.Context, *scope.Scope) {
 	if !watched {
 		return ctx, nil
 	}
-	s := scope.With(ctx, scope.Values{Watched: true})
+	s := new(scope.Scope)
+	s.Context, s.Watched = ctx, true
 	return s, s
 }
 
@@ -104,7 +102,8 @@ func (r *Runner[T]) Resume(ctx context.Context, s *scope.Scope, fn func(context.
 	return value, c.err
 }
 
-func (r *Runner[T]) call(ctx context.Context, fn func(context.Context) (T, error), fallback func(context.Context, error) (T, error), charges []freq.Charge) (value T, err error) {
+// CallOr is [Runner.Call] with a fallback, which may be nil.
+func (r *Runner[T]) CallOr(ctx context.Context, fn func(context.Context) (T, error), fallback func(context.Context, error) (T, error), charges []freq.Charge) (value T, err error) {
 	var c call
 	r.open(ctx, &c, charges)
 	r.run(&c, &value, fn, fallback, nil)

@@ -95,17 +95,17 @@ func (c *call) startAttempt(ctx context.Context, m *Member) context.Context {
 	if c.Attempts == 0 && c.plan.Policy.Budget != nil {
 		c.plan.Policy.Budget.countCall()
 	}
-	c.last = attempt{member: m, discarded: true}
+	c.last = attempt{}
+	c.last.member, c.last.discarded = m, true
 	if m.watched || c.plan.Costed || c.nested || c.Attempts > 0 || c.Key != "" {
-		values := scope.Values{
-			Earlier: int32(c.Attempts), Previous: c.Err, Key: c.Key,
-			Disabled: c.nested && scope.Of(c.ctx).Disabled, Watched: m.watched,
-		}
+		// Setting each field is quicker than copying a literal.
+		s := new(scope.Scope)
+		s.Context, s.Earlier, s.Previous, s.Key = ctx, int32(c.Attempts), c.Err, c.Key
+		s.Watched, s.Disabled = m.watched, c.nested && scope.Of(c.ctx).Disabled
 		if c.plan.pooled {
-			values.Member = &m.Member
+			s.Member = &m.Member
 		}
-		c.last.scope = scope.With(ctx, values)
-		ctx = c.last.scope
+		c.last.scope, ctx = s, s
 	}
 	c.Attempts++
 	c.last.Number = c.Attempts

@@ -66,7 +66,8 @@ func (c *call) judge(t *task) {
 	c.stamp()
 
 	var e evidence
-	facts := c.readFailure(t, &e)
+	facts := failure.Read(a.Err)
+	c.readFailure(t, &facts, &e)
 	if a.kind = failed; facts.Refused && !facts.Permanent && e.quiet {
 		a.kind, a.noEffect, a.neverSent = refused, true, true
 		return
@@ -102,11 +103,13 @@ func (c *call) stamp() {
 	}
 }
 
-// readFailure gathers what the error, the result and the wire say of a failure.
-func (c *call) readFailure(t *task, e *evidence) failure.Facts {
+// readFailure adds what the result and the wire say to the facts of an error.
+func (c *call) readFailure(t *task, facts *failure.Facts, e *evidence) {
 	a := &c.last
-	facts := failure.Read(a.Err)
-	seen := a.scope.Traffic()
+	var seen scope.Traffic
+	if !a.scope.Silent() {
+		seen = a.scope.Traffic()
+	}
 	if facts.Header == nil && !facts.Refused {
 		// Some clients return the reply beside an error that says less, or not at all.
 		status, header := seen.Status, seen.Header
@@ -118,7 +121,7 @@ func (c *call) readFailure(t *task, e *evidence) failure.Facts {
 			}
 		}
 		if status >= http.StatusBadRequest && (facts.Status == 0 || facts.Status == status) {
-			addReply(&facts, status, header)
+			addReply(facts, status, header)
 		}
 	}
 	if a.Request == nil {
@@ -132,7 +135,6 @@ func (c *call) readFailure(t *task, e *evidence) failure.Facts {
 	if !facts.Permanent && (a.member.watched || a.member.Gate != nil) {
 		c.readTraffic(e, &seen)
 	}
-	return facts
 }
 
 // addReply completes the facts of an error from the reply that caused it.
