@@ -1,7 +1,7 @@
 # Modules that users install, those with generated code, and all of them.
 SHIPPED := . contrib/otelwrap contrib/riverqueue
-GENERATED := . internal/compat internal/bench
-MODULES := $(SHIPPED) internal/compat internal/bench
+GENERATED := . examples/llm internal/compat internal/bench
+MODULES := $(SHIPPED) examples/llm internal/compat internal/bench
 
 # gotestsum, unlike go test, prints the tests that were skipped and why.
 GOTEST := go run gotest.tools/gotestsum@v1.13.0 --format-hide-empty-pkg -- -timeout=30m
@@ -14,10 +14,14 @@ COUNTING := $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build.*!r
 
 each = set -e; for module in $(1); do (cd $$module && $(2)); done
 
-.PHONY: demo test compat generate check lint bench quota soak
+.PHONY: demo quick test compat generate check lint bench quota soak
 
 demo:
-	@go run ./examples/yunxin/demo
+	@go run ./examples/yunxin/demo $(DEMOFLAGS)
+
+# For every edit: the root module without the race detector, servers or long runs.
+quick:
+	@go test -short ./...
 
 test:
 	@$(call each,$(SHIPPED),$(GOTEST) $(RACE) ./...)
@@ -25,7 +29,7 @@ test:
 
 # Wrappers around real third-party SDKs, which are large downloads.
 compat:
-	@cd internal/compat && $(GOTEST) $(RACE) ./...
+	@$(call each,internal/compat examples/llm,$(GOTEST) $(RACE) ./...)
 
 generate:
 	@$(call each,$(GENERATED),go tool retrygen ./...)

@@ -12,13 +12,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/retrygen/retrygen/internal/redistest"
 	"github.com/retrygen/retrygen/runtime/freq"
-	"github.com/retrygen/retrygen/runtime/freq/redisfreq"
 	"github.com/retrygen/retrygen/runtime/retry"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
@@ -140,23 +137,6 @@ func TestOneObserversPanicReachesNoOther(t *testing.T) {
 		observe(func(e any) { last = e })))
 	assert.PanicsWithValue(t, "boom", func() { _ = client.Delete(t.Context()) })
 	assert.IsType(t, wrap.EndEvent{}, last)
-}
-
-func TestAForeignKeyIsNoOutage(t *testing.T) {
-	rdb := redis.NewClient(&redis.Options{Addr: redistest.Addr(t)})
-	defer rdb.Close()
-	require.NoError(t, rdb.Set(t.Context(), "retrygen:v1:app:", "something else", 0).Err())
-	var refusals, changes int
-	client := newClient(t, healthy,
-		wrap.WithLimiter(redisfreq.New(rdb, redisfreq.WithOutageLimit(time.Minute), redisfreq.WithLogger(slog.New(slog.DiscardHandler)))),
-		wrap.WithRule("app", func(r *freq.Rule) { r.Mode, r.Outage = freq.Cluster, freq.Refuse() }),
-		wrap.WithObserver(wrap.Observer{
-			Refusal: func(context.Context, wrap.RefusalEvent) { refusals++ },
-			Store:   func(context.Context, wrap.StoreEvent) { changes++ },
-		}))
-	require.ErrorIs(t, client.Delete(t.Context()), freq.ErrOutage)
-	assert.Equal(t, 1, refusals)
-	assert.Zero(t, changes)
 }
 
 func TestLoggerShowsNoArguments(t *testing.T) {

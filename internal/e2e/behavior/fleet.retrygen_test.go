@@ -184,3 +184,40 @@ func (w *FleetWrapper) OutageRefuse(ctx context.Context) error {
 	})
 	return err
 }
+
+// StrictWrapper adds retries and limits to another [Strict]. Goroutines may
+// share it.
+type StrictWrapper struct {
+	next    Strict
+	cluster *wrap.Method[struct{}]
+}
+
+var _ Strict = (*StrictWrapper)(nil)
+
+// NewStrictWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewStrictWrapper(next Strict, opts ...wrap.Option) (*StrictWrapper, error) {
+	b := wrap.NewBuilder("behavior.Strict", next, opts)
+	return wrap.Finish(b, &StrictWrapper{
+		next: next,
+		cluster: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Cluster",
+			Rules: []freq.Rule{{
+				Name:   "app",
+				Limit:  3,
+				Period: time.Second,
+				Mode:   freq.Cluster,
+				Outage: freq.Refuse(),
+			}},
+		}),
+	})
+}
+
+// Cluster is not retried. Its limit "app" is 3 calls per 1s, counted in Redis;
+// without Redis, calls are refused.
+func (w *StrictWrapper) Cluster(ctx context.Context) error {
+	_, err := w.cluster.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Cluster(ctx)
+	})
+	return err
+}
