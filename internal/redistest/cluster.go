@@ -16,6 +16,8 @@ const (
 	clusterSlots = 16384
 )
 
+var clusterArgs = []string{"--cluster-enabled", "yes", "--repl-diskless-sync-delay", "0"}
+
 // Cluster is a Redis Cluster of three masters that split the slots evenly.
 type Cluster struct {
 	Nodes []*Server
@@ -35,7 +37,7 @@ func (c *Cluster) form() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	for range clusterNodes {
-		node, err := Start("--cluster-enabled", "yes")
+		node, err := Start(clusterArgs...)
 		if err != nil {
 			return err
 		}
@@ -56,7 +58,7 @@ func (c *Cluster) form() error {
 
 // join gives node i its slots and introduces it to the nodes before it.
 func (c *Cluster) join(ctx context.Context, i int) error {
-	rdb := redis.NewClient(&redis.Options{Addr: c.Nodes[i].Addr})
+	rdb := c.Nodes[i].client()
 	defer rdb.Close()
 	_, err := rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		pipe.Do(ctx, "cluster", "set-config-epoch", i+1)
@@ -74,15 +76,9 @@ func (c *Cluster) join(ctx context.Context, i int) error {
 }
 
 func awaitSlots(ctx context.Context, node *Server) error {
-	rdb := redis.NewClient(&redis.Options{Addr: node.Addr})
+	rdb := node.client()
 	defer rdb.Close()
-	for {
-		info, err := rdb.ClusterInfo(ctx).Result()
-		if err != nil || strings.Contains(info, "cluster_state:ok") {
-			return err
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
+	return await(ctx, func() bool { return strings.Contains(rdb.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 }
 
 // Addrs lists the nodes' addresses.
@@ -101,4 +97,36 @@ func (c *Cluster) Close() error {
 		err = errors.Join(err, node.Close())
 	}
 	return err
+}
+
+// SetNodeTimeout sets how long the nodes wait before they take a silent one for dead.
+func (c *Cluster) SetNodeTimeout(ctx context.Context, timeout time.Duration) (err error) {
+	for _, node := range c.Nodes {
+		rdb := node.client()
+		err = errors.Join(err, rdb.ConfigSet(ctx, "cluster-node-timeout", fmt.Sprint(timeout.Milliseconds())).Err(), rdb.Close())
+	}
+	return err
+}
+
+// AddReplica gives node i a replica, and returns once that could take over.
+func (c *Cluster) AddReplica(ctx context.Context, i int) (*Server, error) {
+	replica, err := Start(clusterArgs...)
+	if err != nil {
+		return nil, err
+	}
+	c.Nodes = append(c.Nodes, replica)
+	master, rdb := c.Nodes[i].client(), replica.client()
+	defer master.Close()
+	defer rdb.Close()
+	host, port, _ := net.SplitHostPort(replica.Addr)
+	id, err := master.ClusterMyID(ctx).Result()
+	if err := errors.Join(err, master.Do(ctx, "cluster", "meet", host, port, replica.busPort).Err()); err != nil {
+		return nil, err
+	}
+	err = await(ctx, func() bool { return rdb.ClusterReplicate(ctx, id).Err() == nil })
+	for _, node := range c.Nodes {
+		other := node.client()
+		err = errors.Join(err, await(ctx, func() bool { return strings.Contains(other.ClusterNodes(ctx).Val(), "slave "+id) }), other.Close())
+	}
+	return replica, errors.Join(err, await(ctx, func() bool { return isInSync(ctx, rdb) }))
 }

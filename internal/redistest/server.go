@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -32,16 +33,20 @@ type Server struct {
 	// Addr is the server's host:port. It stays the same across restarts.
 	Addr string
 
-	program string
-	dir     string
-	args    []string
-	busPort string
-	process *exec.Cmd // nil while stopped
+	program  string
+	dir      string
+	args     []string
+	sentinel string
+	busPort  string
+	process  *exec.Cmd // nil while stopped
 }
 
 // Start runs a server with the given extra arguments, such as "--maxmemory",
 // "1mb", and returns once it accepts connections. The caller must Close it.
-func Start(args ...string) (*Server, error) {
+func Start(args ...string) (*Server, error) { return start("", args) }
+
+// start runs a sentinel if it is given the configuration of one.
+func start(sentinel string, args []string) (*Server, error) {
 	program, err := findProgram()
 	if err != nil {
 		return nil, err
@@ -50,7 +55,7 @@ func Start(args ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{program: program, dir: dir}
+	s := &Server{program: program, dir: dir, sentinel: sentinel}
 	for range launchTries {
 		if err = s.launchOnFreePort(args); err == nil {
 			return s, nil
@@ -83,6 +88,13 @@ func (s *Server) launchOnFreePort(args []string) error {
 		"--bind", loopback, "--port", port, "--cluster-port", s.busPort,
 		"--dir", s.dir, "--save", "", "--appendonly", "no",
 	}, args...)
+	if s.sentinel != "" {
+		file := filepath.Join(s.dir, "sentinel.conf")
+		if err := os.WriteFile(file, []byte(s.sentinel), 0o600); err != nil {
+			return err
+		}
+		s.args = []string{file, "--sentinel", "--bind", loopback, "--port", port, "--dir", s.dir}
+	}
 	return s.launch()
 }
 
@@ -109,7 +121,7 @@ func (s *Server) launch() error {
 	}
 	var log []string
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if strings.Contains(lines.Text(), "Ready to accept connections") {
+		if strings.Contains(lines.Text(), "Ready to accept connections") || strings.Contains(lines.Text(), "+monitor") {
 			go io.Copy(io.Discard, output) //nolint:errcheck // It ends when the process does.
 			s.process = process
 			return nil

@@ -25,6 +25,14 @@ func NewCluster(tb testing.TB) *Cluster {
 	return cluster
 }
 
+// NewSentinel is StartSentinel for a test, which it skips if there is no redis-server.
+func NewSentinel(tb testing.TB) *Sentinel {
+	tb.Helper()
+	sentinel, err := StartSentinel()
+	adopt(tb, sentinel, err)
+	return sentinel
+}
+
 // NewProxy is StartProxy for a test.
 func NewProxy(tb testing.TB, target string, roundTrip time.Duration) *Proxy {
 	tb.Helper()

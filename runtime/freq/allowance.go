@@ -26,6 +26,7 @@ type allowance struct {
 	inForce    atomic.Pointer[ruleSetting]
 	changing   sync.Mutex   // held to edit the setting of a rule in memory
 	roundTrip  atomic.Int64 // to the store, as last measured
+	granted    atomic.Int64 // permits of the cells that have been freed
 	cells      *table.Table[cell]
 	budget     *budget
 	sweepEvery time.Duration
@@ -40,7 +41,8 @@ type ruleSetting struct {
 // A cell is one key, guarded by its slot's lock. It is small as there may be a million.
 type cell struct {
 	limit.State
-	*details // nil for a plain limit that nobody waits for
+	granted  int64 // permits, since the cell was made
+	*details       // nil for a plain limit that nobody waits for
 }
 
 type details struct {
@@ -168,6 +170,7 @@ func (a *allowance) drop(c *cell) bool {
 	}
 	if idle {
 		a.budget.used.Add(-1)
+		a.granted.Add(c.granted)
 	}
 	return idle
 }

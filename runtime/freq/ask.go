@@ -99,7 +99,9 @@ func (n *need) conclude(passes bool) {
 	n.slot.Lock()
 	defer n.unlock(&n.slot, n.cell)
 	c, now := n.cell, n.limiter.now()
-	c.asking--
+	if c.asking--; !passes {
+		c.granted -= n.cost
+	}
 	if n.shared && !n.mustAsk && !passes {
 		c.remote.cancel(portion{ticket: n.ticket, from: n.from}, now)
 	}

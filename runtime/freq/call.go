@@ -161,6 +161,7 @@ func (c *call) peek(n *need, now int64) {
 
 // take takes the permits that peek found in memory.
 func (c *call) take(n *need, now int64) {
+	n.cell.granted += n.cost
 	if n.passed, n.takenAt = now, now; n.local {
 		n.verdict, n.ticket = n.allowance.take(n.cell, now, c.ask(n))
 		n.localMark = n.ticket.Mark

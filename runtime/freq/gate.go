@@ -121,6 +121,7 @@ func (a *allowance) takeIfFree(charge Charge) (count, mark int64) {
 	if c != nil && c.waiting() == nil {
 		if verdict := a.limit.Take(&c.State, a.rate(c), now, step.Ask{Cost: charge.Cost()}); verdict.Allowed() {
 			count, mark = verdict.Count, c.End
+			c.granted += charge.Cost()
 		}
 	}
 	s.Unlock()
@@ -140,6 +141,7 @@ func (a *allowance) takeQuotaIfFree(ctx context.Context, charge Charge, p *part)
 		p.passed = a.limiter.now()
 		if verdict, p.ticket = c.counter.Take(a.rate(c), p.passed, ask); verdict.Allowed() {
 			count = max(verdict.Count, 1)
+			c.granted += ask.Cost
 		}
 	}
 	s.Unlock()

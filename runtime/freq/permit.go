@@ -121,9 +121,10 @@ func (p *Permit) Settle(ctx context.Context, rule string, cost int64) {
 
 // Refund gives back all that the call stands charged under the named limit, as its cost
 // was an estimate and the server did no work. A quota needs no telling.
-func (p *Permit) Refund(_ context.Context, rule string) {
-	if r, part := p.find(rule); r != nil && !r.rule.Quota {
-		r.release(part)
+func (p *Permit) Refund(ctx context.Context, rule string) {
+	if r, part := p.find(rule); r != nil && !r.rule.Quota && part.ticket.Cost > 0 {
+		r.update(ctx, part, step.Update{Kind: step.Settle}, false)
+		part.ticket.Cost = 0
 	}
 }
 

@@ -33,7 +33,7 @@ type remote struct {
 
 	replica  step.Replica
 	heardAt  int64        // when a run last ended, or was asked for by refresh
-	setting  step.Setting // the rate and the reset that were then in force
+	setting  keySetting // as it was then
 	mirror   step.Counter // made from the replica when needed
 	fallback *fallback    // nil unless the last run failed
 
@@ -41,6 +41,12 @@ type remote struct {
 	pauses int   // how often a pause has emptied the stock
 	held   int64 // Inflight permits, those in stock included
 	supply
+}
+
+// A keySetting is the rate in force for a key, and its latest resets.
+type keySetting struct {
+	rate                step.Rate
+	keyReset, ruleReset int64
 }
 
 // A request is a [step.Request] and what becomes of it.
@@ -208,8 +214,8 @@ func (r *remote) heard(roundTrip time.Duration) {
 	r.mirror, r.fallback = nil, nil
 
 	own := r.replica.Setting()
-	setting := step.Setting{Rate: cmp.Or(own.Rate, r.run.Rate), Reset: max(own.Reset, r.run.Reset, r.setting.Reset)}
-	if setting != r.setting && r.setting != (step.Setting{}) {
+	setting := keySetting{cmp.Or(own.Rate, r.run.Rate), max(own.Reset, r.setting.keyReset), r.run.Reset}
+	if setting != r.setting && r.setting != (keySetting{}) {
 		// A Hybrid rule's count in memory only shields the store, and so may start afresh.
 		r.cell.State, r.askAt = limit.State{}, 0
 		r.cell.queue.wake()

@@ -176,6 +176,9 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	}
 
 	request := step.Request{Ask: step.Ask{Cost: ask.Cost, Priority: ask.Priority}, Waited: now - r.servedAt}
+	if began := first.began.Load(); began > 0 {
+		request.Waited = now - began // It has lost a turn at another rule, and goes first here.
+	}
 	switch {
 	case first.parked:
 		request.Kind = step.Claim
@@ -229,6 +232,8 @@ func (r *remote) refilled(q *request, now int64) {
 			// The request is to arrive just after the permit comes within reach. An algorithm
 			// that grants nothing ahead is then asked until it is due.
 			rest = max(rest-roundTrip-r.ahead()+minPoll, min(poll, rest-roundTrip))
+			// Another process may have had the claim, which this one outranks by waiting.
+			rest = min(rest, max(4*q.Waited, 2*margin))
 		}
 	}
 	r.askAt = now + min(rest, step.PollEvery)

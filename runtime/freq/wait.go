@@ -2,6 +2,7 @@ package freq
 
 import (
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
@@ -15,6 +16,9 @@ const grace = 20 * time.Millisecond
 type waiter struct {
 	rank  rank
 	woken chan struct{}
+
+	// began is when it began to wait, once it has had to change queues; until then 0.
+	began atomic.Int64
 
 	waitsFor int           // the index of a need
 	since    time.Duration // how long the call had waited when it came to that one
@@ -102,7 +106,8 @@ func (c *call) timeLeft(n *need) time.Duration {
 	return left
 }
 
-// choose joins the queue of the need to wait for, and returns for how long at most.
+// choose joins the queue of the need to wait for, and returns for how long at most. A
+// waiter stays with one need until that could pass.
 //
 // A waiter that kept its places in its other queues would hold up calls that could
 // pass, and one that gave them up might never find all its rules free at once. So it
@@ -110,11 +115,11 @@ func (c *call) timeLeft(n *need) time.Duration {
 // took to earn, and twice as long each time that it has to change queues.
 func (c *call) choose(needs []need) (chosen *need, span time.Duration) {
 	w := c.waiter
-	if i := longestRefused(needs); i != w.waitsFor {
-		former := &needs[w.waitsFor]
+	if former := &needs[w.waitsFor]; former.verdict.Allowed() {
 		former.keepFor = former.earning()
-		w.waitsFor, w.since = i, c.waited
+		w.waitsFor, w.since = longestRefused(needs), c.waited
 		w.changes++
+		w.began.CompareAndSwap(0, c.gate.limiter.now()-int64(c.waited))
 	}
 	chosen = &needs[w.waitsFor]
 	first, wait := chosen.join(w, false), time.Duration(chosen.verdict.Wait)

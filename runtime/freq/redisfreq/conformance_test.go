@@ -36,7 +36,9 @@ var backends = map[string]backend{
 	},
 	"ring": func(t *testing.T) func() redis.UniversalClient {
 		addrs := map[string]string{"a": redistest.New(t).Addr, "b": redistest.New(t).Addr}
-		return func() redis.UniversalClient { return redis.NewRing(&redis.RingOptions{Addrs: addrs}) }
+		return func() redis.UniversalClient {
+			return redis.NewRing(&redis.RingOptions{Addrs: addrs, HeartbeatFrequency: time.Hour}) // A bubble's days pass quickly.
+		}
 	},
 }
 
@@ -52,6 +54,8 @@ var conformance = map[string]func(*testing.T, gateFunc){
 	"ban":               conformToBan,
 	"all rules or none": conformToAllOrNone,
 	"waiting":           conformToWaiting,
+	"settling":          conformToSettling,
+	"inflight":          conformToInflight,
 	"pushback":          conformToPushback,
 	"concurrent calls":  conformToConcurrency,
 }
@@ -80,7 +84,9 @@ func conform(t *testing.T, dial func() redis.UniversalClient, mode freq.Mode, te
 	}
 	test(t, func(rules ...freq.Rule) *freq.Gate {
 		for i := range rules {
-			rules[i].Mode = mode
+			if rules[i].Mode = mode; rules[i].Inflight > 0 {
+				rules[i].Mode = min(mode, freq.Cluster)
+			}
 		}
 		return newGate(t, limiter, rules...)
 	})

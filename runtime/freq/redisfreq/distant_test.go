@@ -8,13 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/retrygen/retrygen/internal/redistest"
 	"github.com/retrygen/retrygen/runtime/freq"
 )
 
 func TestHybridLosesNoPermitToLatency(t *testing.T) {
 	for _, smooth := range []bool{true, false} {
-		inFleet(t, redistest.New(t).Addr, func(t *testing.T, f *fleet) {
+		inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
 			l, _ := f.join(3 * ms)
 			g := newGate(t, l, freq.Rule{Name: "r", Limit: 1, Period: 100 * ms, Smooth: smooth, Mode: freq.Hybrid, Wait: freq.Forever})
 			began := time.Now()
@@ -27,7 +26,7 @@ func TestHybridLosesNoPermitToLatency(t *testing.T) {
 }
 
 func TestPermitsThatRedisSendsBackStartNoBan(t *testing.T) {
-	inFleet(t, redistest.New(t).Addr, func(t *testing.T, f *fleet) {
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
 		l, _ := f.join(3 * ms)
 		local := freq.Rule{Name: "local", Limit: 5, Period: time.Minute, Ban: time.Hour}
 		shared := freq.Rule{Name: "fleet", Limit: 1, Period: time.Hour, Mode: freq.Cluster}
@@ -42,7 +41,7 @@ func TestPermitsThatRedisSendsBackStartNoBan(t *testing.T) {
 }
 
 func TestOutageRefusalsSpendNoHybridPermit(t *testing.T) {
-	inFleet(t, redistest.New(t).Addr, func(t *testing.T, f *fleet) {
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
 		l, link := f.join(0)
 		link.down.Store(true)
 		g := newGate(t, l, freq.Rule{Name: "r", Limit: 2, Period: time.Minute, Ban: time.Hour, Mode: freq.Hybrid, Outage: freq.Refuse()})
@@ -57,7 +56,7 @@ func TestOutageRefusalsSpendNoHybridPermit(t *testing.T) {
 
 func TestAnOutageLiftsNoRefusal(t *testing.T) {
 	for _, rule := range []freq.Rule{{}, {Ban: 2 * time.Hour}, {Smooth: true}} {
-		inFleet(t, redistest.New(t).Addr, func(t *testing.T, f *fleet) {
+		inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
 			l, link := f.join(0)
 			rule.Name, rule.Limit, rule.Period, rule.Mode = "r", 1, time.Hour, freq.Cluster
 			g := newGate(t, l, rule)
@@ -72,7 +71,7 @@ func TestAnOutageLiftsNoRefusal(t *testing.T) {
 }
 
 func TestNoBurstFollowsAPauseDuringAnOutage(t *testing.T) {
-	inFleet(t, redistest.New(t).Addr, func(t *testing.T, f *fleet) {
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
 		l, link := f.join(0)
 		link.down.Store(true)
 		g := newGate(t, l, freq.Rule{Name: "r", Limit: 10, Period: time.Second, Smooth: true, Burst: 10, Mode: freq.Cluster, Pushback: time.Minute, Outage: freq.Whole()})
@@ -83,7 +82,7 @@ func TestNoBurstFollowsAPauseDuringAnOutage(t *testing.T) {
 }
 
 func TestAShareNeverExceedsItsRule(t *testing.T) {
-	inFleet(t, redistest.New(t).Addr, func(t *testing.T, f *fleet) {
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
 		l, link := f.join(0)
 		link.down.Store(true)
 		g := newGate(t, l, freq.Rule{Name: "r", Limit: 2, Period: time.Hour, Mode: freq.Cluster, Outage: freq.Local(10, time.Hour)})

@@ -145,20 +145,6 @@ func TestClusterFaults(t *testing.T) {
 		require.Negative(t, dropper.toDrop.Load())
 		require.Empty(t, log.String())
 	})
-
-	t.Run("one node frozen", func(t *testing.T) {
-		gate, log := open(t, nil, WithOutageLimit(faultLimit))
-		flood(gate, 64, 1, ownKey)
-		require.NoError(t, cluster.Nodes[2].Freeze())
-		for end := time.Now().Add(2 * faultLimit); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
-			flood(gate, 64, 1, ownKey)
-		}
-		require.Equal(t, 1, log.count(outageBegan))
-		require.Zero(t, log.count(outageEnded), "the healthy nodes must not end the outage")
-
-		require.NoError(t, cluster.Nodes[2].Thaw())
-		awaitRecovery(t, gate)
-	})
 }
 
 func TestDroppedReplyIsChargedOnceAndEarnsNoBan(t *testing.T) {

@@ -53,6 +53,9 @@ func playReplica(role string, rdb *redis.Client) error {
 		}
 		return err
 	}
+	if role == "busy" {
+		return callUntilInputEnds(rdb)
+	}
 	gate, err := New(rdb, noOutage).Gate(floodedRule)
 	if err != nil {
 		return err
@@ -63,6 +66,19 @@ func playReplica(role string, rdb *redis.Client) error {
 	}
 	fmt.Println(flood(gate, 16, 200, oneKey))
 	return nil
+}
+
+func callUntilInputEnds(rdb *redis.Client) error {
+	var book logbook
+	gate, err := New(rdb, WithOutageLimit(faultLimit), book.option()).Gate(hourly(1e6))
+	if err != nil {
+		return err
+	}
+	fmt.Println("passed:", flood(gate, 1, 1, oneKey))
+	go flood(gate, 4, 1e6, ownKey)
+	_, err = io.ReadAll(os.Stdin)
+	fmt.Println("outages:", book.count(outageBegan))
+	return err
 }
 
 func replica(t *testing.T, role, addr string) *exec.Cmd {
@@ -201,6 +217,8 @@ func TestOptions(t *testing.T) {
 
 	_, err := New(rdb, WithOutageLimit(0)).Gate()
 	require.EqualError(t, err, "redisfreq: want a positive outage limit, got 0s")
+	_, err = New(rdb, nil).Gate()
+	require.EqualError(t, err, "freq: an option is nil")
 	for _, missing := range []redis.UniversalClient{nil, (*redis.Client)(nil)} {
 		_, err = New(missing).Gate()
 		require.ErrorContains(t, err, "the Redis client is nil")

@@ -123,6 +123,8 @@ func setClock[C redis.UniversalClient](rdb C, now func() time.Time) C {
 
 var bubbleClock = redistest.BubbleTime
 
+func newServer(t *testing.T) (addr string) { return redistest.New(t).Addr }
+
 // A link is one process's way to Redis, inside a bubble.
 type link struct {
 	down      atomic.Bool

@@ -49,7 +49,7 @@ type shard[V any] struct {
 type entry[V any] struct {
 	next     *entry[V]
 	shortLen uint8
-	short    [23]byte
+	short    [15]byte
 	value    V
 	long     string // the key, if shortLen is 0
 }

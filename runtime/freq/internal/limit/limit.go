@@ -144,7 +144,10 @@ func (r *Rule) window(s *State, rate step.Rate, now int64) (count, end int64) {
 func (r *Rule) Update(s *State, rate step.Rate, now int64, u *step.Update) {
 	switch u.Kind {
 	case step.Cancel:
-		r.refund(s, rate, now, u.Ticket.Cost, u.Ticket.Mark)
+		// A spaced permit that a later one builds on stays spent, which keeps the bound exact.
+		if s.End == u.Ticket.Mark || rate.Period == 0 {
+			r.refund(s, rate, now, u.Ticket.Cost, u.Ticket.Mark)
+		}
 	case step.Settle:
 		if owed := u.Cost - u.Ticket.Cost; owed > 0 {
 			r.owe(s, rate, now, owed, u.Span)

@@ -119,7 +119,7 @@ local function update(kind, q)
   if kind == CANCEL or kind == SETTLE then
     if amount > 0 then
       owe(amount, q[4] or 0)
-    else
+    elseif kind == SETTLE or finish == q[3] then
       refund(0 - amount, q[3] or 0)
     end
   elseif kind == PAUSE then
@@ -148,7 +148,9 @@ local function run(key, sideKey, stored, storedSide, arg, time)
   now, reset1, reset2, side, sideChanged = time, rule[10] or 0, rule[11] or 0, nil, false
   if ruleReset > 0 or storedSide and #storedSide > SHORT_SIDE then
     readSide(storedSide)
-    side.offset = max(side.offset, side.written - time)
+    if side.written - time > side.offset then
+      side.offset, sideChanged = side.written - time, true
+    end
     now = time + side.offset
   end
   if not load(stored) then
@@ -208,5 +210,5 @@ local function run(key, sideKey, stored, storedSide, arg, time)
   if sideChanged then
     writeSide(sideKey, expiry)
   end
-  return format('%s;%d %d %d %d %d;%s', state, side.tally, side.offset, max(side.ruleReset, side.keyReset), side.limit, side.period, answers)
+  return format('%s;%d %d %d %d %d;%s', state, side.tally, side.offset, side.keyReset, side.limit, side.period, answers)
 end

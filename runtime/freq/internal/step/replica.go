@@ -29,7 +29,7 @@ type Replica interface {
 	// not understood.
 	Decode(reply string, run *Run) bool
 	// Setting returns the key's own rate, or the zero Rate, and a number that grows
-	// when the key or its rule is reset.
+	// when the key is reset.
 	Setting() Setting
 	// Share is the part of the key that this process may use alone from now on. The
 	// shares of all processes add up to 1 at most. It is not known if this process has

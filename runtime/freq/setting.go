@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -166,87 +165,4 @@ func (l *Limiter) announce(a *allowance, key string) {
 			go w.notify(a.rule.Name, key)
 		}
 	}
-}
-
-// Usage is the state of one key of a rule, or of all its keys together.
-type Usage struct {
-	// Rate is the rate in force: the rule's, or one from SetRate or the server. It is
-	// zero while an automatic quota knows none.
-	Rate Rate
-	// Learned is the pace that a quota has learned from throttles, or zero.
-	Learned Rate
-	// Used is the permits in use: those of the open window, those that are held, or
-	// spaced ones that are not yet paid off. Of many keys, it and the rates are the busiest's.
-	Used int
-	// Keys is how many keys were summed up; 0 if the Usage is of one.
-	Keys int
-	// Waiters is how many calls wait in this process.
-	Waiters int
-	// Paused and Banned are how much longer a pause and a ban last; of many, the longest.
-	Paused, Banned time.Duration
-	// Outage is set if Redis is out of reach, so that this is what the process knows.
-	Outage bool
-}
-
-// Usage returns the state of one key of the named rule, and charges nothing. With no key,
-// for a rule that has keys, it sums up those that this process knows, without asking Redis.
-func (l *Limiter) Usage(ctx context.Context, name string, key ...string) (Usage, error) {
-	a, err := l.named(name)
-	if err != nil {
-		return Usage{}, err
-	}
-	if len(key) == 0 {
-		if sum := a.sumUp(); sum.Keys > 0 {
-			return sum, nil
-		}
-	}
-	stored := Key(key...).key
-	s, c := a.lock(stored)
-	if a.shared {
-		if c = a.open(&s, stored); c != nil && c.remote.await(ctx, step.Update{Kind: step.Look}) != nil {
-			err = ctx.Err()
-		}
-	}
-	defer a.unlock(&s, c)
-	return a.report(c, l.now()), err
-}
-
-func (a *allowance) report(c *cell, now int64) Usage {
-	view := a.view(c, now)
-	u := Usage{
-		Rate: Rate{int(view.Rate.Limit), time.Duration(view.Rate.Period)}, Used: int(view.Used),
-		Paused: time.Duration(view.Paused), Banned: time.Duration(view.Banned),
-	}
-	if view.Learned > 0 {
-		// The period is the shortest usual one that gives the pace two digits.
-		for _, period := range []time.Duration{time.Second, time.Minute, time.Hour} {
-			if u.Learned = (Rate{max(int(math.Round(view.Learned*float64(period))), 1), period}); u.Learned.Limit >= 10 {
-				break
-			}
-		}
-	}
-	if q := c.waiting(); q != nil {
-		u.Waiters = len(q.places)
-	}
-	if c != nil && c.details != nil && c.remote != nil {
-		u.Outage = c.remote.fallback != nil
-		u.Banned = max(u.Banned, time.Duration(c.Banned-now))
-	}
-	return u
-}
-
-func (a *allowance) sumUp() Usage {
-	sum, now := Usage{Keys: -1}, a.limiter.now() // The empty key comes first, and is not counted.
-	a.cells.Each(func(c *cell) {
-		if c.details != nil {
-			now = a.limiter.now()
-		}
-		u := a.report(c, now)
-		if sum.Keys++; sum.Keys <= 1 && sum.Used == 0 || u.Used > sum.Used {
-			sum.Rate, sum.Learned, sum.Used = u.Rate, u.Learned, u.Used
-		}
-		sum.Waiters += u.Waiters
-		sum.Paused, sum.Banned, sum.Outage = max(sum.Paused, u.Paused), max(sum.Banned, u.Banned), sum.Outage || u.Outage
-	})
-	return sum
 }
