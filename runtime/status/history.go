@@ -27,6 +27,7 @@ type seriesID struct{ kind, pool, name string }
 type sample struct {
 	time   time.Time
 	values map[seriesID]float64
+	whole  bool // nothing was unreadable, so a number that is missing had yet to begin
 }
 
 // A history keeps the samples of the last minutes.
@@ -43,6 +44,7 @@ func (r *report) eachSeries(visit func(id seriesID, value float64, total bool, f
 	}
 	for i, rule := range r.Rules {
 		visit(seriesID{"used", "", rule.Name}, float64(rule.Used), false, &r.Rules[i].History)
+		visit(seriesID{"granted", "", rule.Name}, float64(rule.Granted), true, &r.Rules[i].PaceHistory)
 	}
 	for i, m := range r.Members {
 		visit(seriesID{"attempts", m.Pool, m.Name}, float64(m.Attempts), true, &r.Members[i].History)
@@ -55,7 +57,7 @@ func (r *report) eachSeries(visit func(id seriesID, value float64, total bool, f
 
 func (h *handler) sample() {
 	r := h.read(context.Background(), slog.LevelDebug) // the stores report their own outages
-	s := sample{r.Time, map[seriesID]float64{}}
+	s := sample{r.Time, map[seriesID]float64{}, len(r.Unreadable) == 0}
 	r.eachSeries(func(id seriesID, value float64, _ bool, _ *series) { s.values[id] = value })
 
 	h.history.mu.Lock()
@@ -73,8 +75,7 @@ func (h *history) fill(r *report) {
 	r.eachSeries(func(id seriesID, value float64, total bool, field *series) {
 		*field = series{}
 		for _, s := range samples {
-			// A total is zero until its first event. Other numbers are missing if they could not be read.
-			if v, ok := s.values[id]; (ok || total) && !s.time.After(r.Time) {
+			if v, ok := s.values[id]; (ok || s.whole) && !s.time.After(r.Time) {
 				*field = append(*field, point{seconds(r.Time.Sub(s.time)), v})
 			}
 		}

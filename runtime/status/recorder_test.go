@@ -21,7 +21,7 @@ func TestRetriesAndTheirHistory(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		assert.Subset(t, row(t, p.page, "methods", "status_test.Mailer.Send"), object{
 			"attempts": 3.0, "retries": 2.0, "failed": 1.0,
-			"retries_per_second_history": []any{object{"age_seconds": 1.0, "value": 0.4}},
+			"retries_per_second_history": []any{object{"age_seconds": 6.0, "value": 0.0}, object{"age_seconds": 1.0, "value": 0.4}},
 		})
 	})
 }

@@ -62,6 +62,11 @@ type ruleReport struct {
 	Banned  seconds `json:"banned_seconds"`
 	Outage  bool    `json:"outage"`
 	History series  `json:"used_history"`
+
+	Granted     int64  `json:"granted"` // to this process, for all keys
+	PaceHistory series `json:"granted_per_second_history"`
+
+	smooth bool
 }
 
 type memberReport struct {
@@ -164,6 +169,7 @@ func readRules(ctx context.Context, limiter *freq.Limiter) (rules []ruleReport, 
 			Rate: rateOf(usage.Rate), Written: written, Learned: rateOf(usage.Learned),
 			Used: usage.Used, Keys: usage.Keys, Waiters: usage.Waiters,
 			Paused: seconds(usage.Paused), Banned: seconds(usage.Banned), Outage: usage.Outage,
+			Granted: usage.Granted, smooth: rule.Smooth,
 		})
 	}
 	return rules, failure

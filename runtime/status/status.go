@@ -50,15 +50,15 @@ func Handler(opts ...Option) http.Handler {
 	for _, opt := range opts {
 		opt(h)
 	}
-	keepSampling(weak.Make(h))
+	keepSampling(weak.Make(h), 0)
 	return http.NewCrossOriginProtection().Handler(h)
 }
 
-func keepSampling(pointer weak.Pointer[handler]) {
-	time.AfterFunc(sampleInterval, func() {
+func keepSampling(pointer weak.Pointer[handler], after time.Duration) {
+	time.AfterFunc(after, func() {
 		if h := pointer.Value(); h != nil {
 			h.sample()
-			keepSampling(pointer)
+			keepSampling(pointer, sampleInterval)
 		}
 	})
 }

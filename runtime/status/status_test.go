@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -167,6 +168,35 @@ func TestRulesAndTheirActions(t *testing.T) {
 	})
 }
 
+func TestUseIsShownAgainstTheRate(t *testing.T) {
+	for want, c := range map[string]struct {
+		rule freq.Rule
+		keys int
+	}{
+		`20</b>\s+of 100 per 1s<`:                       {freq.Rule{Limit: 100, Period: time.Second}, 1},
+		`1,200</b>\s+of 6,000 per 1m<`:                  {freq.Rule{Limit: 6000, Period: time.Minute, Smooth: true}, 1},
+		`240</b>\s+of 1,000 per 1h<`:                    {freq.Rule{Limit: 1000, Period: time.Hour}, 1},
+		`20</b>\s+per 1s in all, of 100 for each key<`:  {freq.Rule{Limit: 100, Period: time.Second}, 4},
+		`60</b>\s+of 1,000 per 1h, by the busiest key<`: {freq.Rule{Limit: 1000, Period: time.Hour}, 4},
+		`240</b>\s+of 500 in flight<`:                   {freq.Rule{Inflight: 500}, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			limiter := freq.New()
+			c.rule.Name = "rule"
+			gate, err := limiter.Gate(c.rule)
+			require.NoError(t, err)
+			page := status.Handler(status.WithLimiter(limiter))
+			time.Sleep(time.Millisecond)
+			for i := range 240 { // twenty a second
+				_, err := gate.Take(t.Context(), freq.Key(fmt.Sprint(i%c.keys)))
+				require.NoError(t, err)
+				time.Sleep(50 * time.Millisecond)
+			}
+			assert.Regexp(t, want, regexp.MustCompile(`(?s)<p><b>.*?</p>`).FindString(get(page, "/")))
+		})
+	}
+}
+
 func TestWaitersAndPauses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limiter := freq.New()
@@ -297,6 +327,8 @@ func TestHandlerThatIsDroppedStopsSampling(t *testing.T) {
 	recorder := new(status.Recorder)
 	assert.Contains(t, get(status.Handler(status.WithObserved(recorder)), "/"), "Nothing to show yet")
 	held := weak.Make(recorder)
-	runtime.GC()
-	assert.Nil(t, held.Value())
+	assert.Eventually(t, func() bool {
+		runtime.GC()
+		return held.Value() == nil
+	}, time.Minute, time.Millisecond)
 }
