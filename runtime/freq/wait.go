@@ -100,7 +100,8 @@ func (c *call) outOfTime(needs []need) (worst *need) {
 
 func (c *call) timeLeft(n *need) time.Duration {
 	left := n.patience - c.waited
-	if left <= 0 && n.draining && n.place != nil {
+	// Even a rule that does not wait lets a call stand behind those that are passing just now.
+	if left <= 0 && n.draining && (n.place != nil || n.verdict.Wait == 0 && !c.terms.NoWait) {
 		left += grace + time.Duration(n.roundTrip.Load())
 	}
 	return left

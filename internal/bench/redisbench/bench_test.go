@@ -20,9 +20,9 @@ const (
 	outageLimit = 5 * time.Second
 )
 
-// BenchmarkOneCaller is one round trip a decision. With a deadline nearer than
-// the outage limit, retrygen cannot leave the limit to the client's own timeouts
-// and hands the round trip to a goroutine.
+// BenchmarkOneCaller is one round trip a decision, unless permits are leased. With a
+// deadline nearer than a fifth of the outage limit, retrygen cannot leave that to the
+// client's own timeouts and hands the round trip to a goroutine.
 func BenchmarkOneCaller(b *testing.B) {
 	addr := redistest.New(b).Addr
 	cases := []struct {
@@ -33,6 +33,7 @@ func BenchmarkOneCaller(b *testing.B) {
 		{name: "default"},
 		{name: "context-timeouts", contextTimeouts: true},
 		{name: "near-deadline", contextTimeouts: true, deadline: outageLimit / 2},
+		{name: "very-near-deadline", contextTimeouts: true, deadline: outageLimit / 10},
 	}
 	for _, c := range cases {
 		for _, impl := range append(slices.Clip(implementations), implementation{"ping", openPing}) {
@@ -109,6 +110,7 @@ func run(b *testing.B, take takeFunc, callers, keys int) {
 	flood(b.N)
 	b.StopTimer()
 
+	time.Sleep(100 * time.Millisecond) // Unused leases go back.
 	counted := 0
 	for key := range keys {
 		used, err := take(b.Context(), strconv.Itoa(key))

@@ -17,9 +17,11 @@ import (
 )
 
 // No benchmark reaches the limit, and no permit comes back while it runs.
+// Over the shorter period it is 12,000 a second, which retrygen leases.
 const (
-	limit  = 1 << 30
-	period = 24 * time.Hour
+	limit          = 1 << 30
+	period         = 24 * time.Hour
+	unleasedPeriod = 1000 * period
 )
 
 var errRefused = errors.New("the call was not let through by Redis")
@@ -33,22 +35,25 @@ type implementation struct {
 }
 
 var implementations = []implementation{
-	{"retrygen", openRetrygen},
+	{"retrygen", openRetrygen(unleasedPeriod)},
+	{"retrygen-leased", openRetrygen(period)},
 	{"ulule", openUlule},
 	{"redis_rate", openRedisRate},
 }
 
-func openRetrygen(b *testing.B, rdb *redis.Client) takeFunc {
-	// A stall of the machine must not become an outage. The limit's size costs nothing.
-	gate, err := redisfreq.New(rdb, redisfreq.WithOutageLimit(outageLimit)).
-		Gate(freq.Rule{Name: "bench", Limit: limit, Period: period, Mode: freq.Cluster})
-	require.NoError(b, err)
-	return func(ctx context.Context, key string) (int, error) {
-		decision, err := gate.Take(ctx, freq.Key(key))
-		if err == nil && decision.Mode != freq.Cluster {
-			err = errRefused
+func openRetrygen(period time.Duration) func(*testing.B, *redis.Client) takeFunc {
+	return func(b *testing.B, rdb *redis.Client) takeFunc {
+		// A stall of the machine must not become an outage. The limit's size costs nothing.
+		gate, err := redisfreq.New(rdb, redisfreq.WithOutageLimit(outageLimit)).
+			Gate(freq.Rule{Name: "bench", Limit: limit, Period: period, Mode: freq.Cluster})
+		require.NoError(b, err)
+		return func(ctx context.Context, key string) (int, error) {
+			decision, err := gate.Take(ctx, freq.Key(key))
+			if err == nil && decision.Mode != freq.Cluster {
+				err = errRefused
+			}
+			return decision.Count, err
 		}
-		return decision.Count, err
 	}
 }
 

@@ -28,6 +28,7 @@ type outage struct {
 	since    time.Time
 	failedAt time.Time // when a run or a probe last failed
 	probing  bool
+	logged   bool
 	address  step.Address // of a key that failed
 }
 
@@ -56,6 +57,7 @@ func (k *probeKey) Encode(arg []byte, _ step.Setting) []byte { return arg }
 func (k *probeKey) Decode(step.Reply) bool                   { return false }
 
 func (n *node) probe(o *outage, key step.Key, p path) {
+	n.reportOutage()
 	n.reloadSlots()
 	l := newLane()
 	runs := n.split(l, []step.Key{key})
@@ -109,19 +111,35 @@ func (n *node) beginOutage(err error, t trip, failed *step.Address) (refusal ste
 	// context nor find keys in it.
 	cause := errors.New("redisfreq: " + redact(cmp.Or(err, errBadReply).Error()))
 	n.mu.Lock()
-	begins := n.outage == nil
-	if begins {
+	if n.outage == nil {
 		n.outage = &outage{cause: cause, since: t.began}
 	}
+	// A program that is ending may close its client under a run that no call waits for. So
+	// a closed client is reported only if calls go on.
+	closed := errors.Is(err, redis.ErrClosed) && time.Since(n.outage.since) < probeEvery
 	n.outage.failedAt, n.outage.address = time.Now(), *failed
 	refusal, waiting, n.waiting = step.Reply{Err: cause, Since: n.outage.since}, n.waiting, nil
 	n.mu.Unlock()
 
 	n.reloadSlots()
-	if begins {
-		n.reporter.log().Warn("redisfreq: Redis is out of reach; rules follow their outage policy", "error", cause)
+	if !closed {
+		n.reportOutage()
 	}
 	return refusal, waiting
+}
+
+// reportOutage logs an outage, once.
+func (n *node) reportOutage() {
+	n.mu.Lock()
+	o := n.outage
+	first := o != nil && !o.logged
+	if first {
+		o.logged = true
+	}
+	n.mu.Unlock()
+	if first {
+		n.reporter.log().Warn("redisfreq: Redis is out of reach; rules follow their outage policy", "error", o.cause)
+	}
 }
 
 // A reporter logs what is wrong with Redis.

@@ -165,6 +165,23 @@ func TestADistantServerIsReached(t *testing.T) {
 	awaitRecovery(t, newGate(t, New(connect(t, proxy.Addr), new(logbook).option()), hourly(1e6)))
 }
 
+func TestAClosedClientIsReportedOnlyIfCallsGoOn(t *testing.T) {
+	t.Parallel()
+	addr := newServer(t)
+	bubble(t, func(t *testing.T) {
+		var log logbook
+		rdb := connect(t, addr)
+		gate := newGate(t, New(rdb, log.option()), hourly(100))
+		permit := acquire(t, gate)
+		require.NoError(t, rdb.Close())
+		permit.Settle(t.Context(), "r", 2)
+		time.Sleep(time.Minute)
+		require.Empty(t, log.String())
+		mustPass(t, gate)
+		require.Equal(t, 1, log.count("client is closed"))
+	})
+}
+
 // A mutedConn drops what is written to it once it is told to.
 type mutedConn struct {
 	net.Conn
