@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"runtime"
 	"strconv"
@@ -75,7 +76,7 @@ func TestAQuotaIsUsedInFullAndKept(t *testing.T) {
 					if c.vendor.Delay = 10 * time.Millisecond; c.published {
 						rule = quotaOf(c.vendor.Limit, c.vendor.Period)
 					}
-					seen := saturate(t, quotaGate(t, rule), standin.New(c.vendor), time.Duration(c.periods)*c.vendor.Period)
+					seen := saturate(t, quotaGate(t, rule), standin.New(c.vendor), 0, time.Duration(c.periods)*c.vendor.Period)
 					assert.GreaterOrEqual(t, 100*float64(seen.Accepted)/float64(c.periods*c.vendor.Limit), c.used)
 					assert.LessOrEqual(t, 100*float64(seen.Throttled)/float64(seen.Accepted), c.throttled)
 				})
@@ -84,14 +85,30 @@ func TestAQuotaIsUsedInFullAndKept(t *testing.T) {
 	}
 }
 
-func saturate(t *testing.T, gate *freq.Gate, vendor *standin.Vendor, length time.Duration) standin.Counts {
+func TestThrottlesThatComeWhateverThePaceDoNotStarveAQuota(t *testing.T) {
+	for _, rule := range []freq.Rule{quotaOf(100, time.Second), quotaOf(0, 0)} {
+		for _, stray := range []float64{0.002, 0.02} {
+			synctest.Test(t, func(t *testing.T) {
+				vendor := standin.New(standin.Config{Limit: 100, Period: time.Second, Algorithm: standin.Bucket, Delay: 10 * time.Millisecond})
+				seen := saturate(t, quotaGate(t, rule), vendor, stray, 5*time.Minute)
+				assert.Greater(t, seen.Accepted, 12_000)
+				assert.Less(t, seen.Throttled, seen.Accepted/20)
+			})
+		}
+	}
+}
+
+// saturate calls as fast as the gate allows. It takes the stray part of the replies for throttles.
+func saturate(t *testing.T, gate *freq.Gate, vendor *standin.Vendor, stray float64, length time.Duration) standin.Counts {
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
-	for range 16 {
+	for i := range uint64(16) {
 		wg.Go(func() {
+			random := rand.New(rand.NewPCG(i, 0))
 			for permit, err := gate.Acquire(ctx, freq.Terms{}); err == nil; permit, err = gate.Acquire(ctx, freq.Terms{}) {
 				status, h, err := vendor.Call(ctx, 1)
-				permit.Finish(ctx, freq.Reply{Header: h, Status: status, Throttled: status == http.StatusTooManyRequests, Failed: err != nil})
+				throttled := status == http.StatusTooManyRequests || random.Float64() < stray
+				permit.Finish(ctx, freq.Reply{Header: h, Status: status, Throttled: throttled, Failed: err != nil})
 			}
 		})
 	}

@@ -138,8 +138,9 @@ func (p *pace) code(c *coder) {
 	c.times(&p.next, &p.held, &p.paused, &p.run.last, &p.run.began)
 	c.ints(&p.probe, &p.start, &p.spent, &p.run.backoff)
 	small(c, &p.run.throttles)
+	small(c, &p.run.futile)
 	c.floats(&p.ceiling, &p.plateau, &p.run.rate)
-	c.flags(&p.run.lags, &p.run.guessed, &p.run.climbed, &p.run.repeated)
+	c.flags(&p.run.lags, &p.run.guessed, &p.run.climbed, &p.run.repeated, &p.run.prompt)
 	c.marks(&p.origin, &p.recent[1], &p.recent[0])
 }
 

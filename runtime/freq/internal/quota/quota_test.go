@@ -218,14 +218,14 @@ func TestThePaceDropsAndClimbsBackToTheLimit(t *testing.T) {
 
 func TestLowCallsLeaveRoom(t *testing.T) {
 	k := newKey(t, 100, minute)
-	assert.InDelta(t, 50, k.drain(-1), 2)
+	assert.InDelta(t, 60, k.drain(-1), 2)
 	total := 0
-	for range 6000 {
+	for range 6100 {
 		k.now += 100 * millisecond
 		total += k.drain(-1)
-		require.LessOrEqual(t, k.wait(1), 1200*time.Millisecond)
+		require.LessOrEqual(t, k.wait(1), 1500*time.Millisecond)
 	}
-	assert.Greater(t, total, 930)
+	assert.Greater(t, total, 960)
 }
 
 func TestSettling(t *testing.T) {

@@ -105,7 +105,7 @@ func (p *report) ready(s *state, r *Rule, t *terms, now, cost int64, low bool) i
 	unseen, interval := p.unseen(&s.traffic), float64(p.period)/max(size, 1)
 	if unseen+need <= grant {
 		if low && p.limit > 0 { // as in window.ready
-			return p.resets - span(2*float64(usable-unseen-need+1)*interval)
+			return p.resets - span(float64(usable-unseen-need+1)*interval/keptRate)
 		}
 		return now
 	}

@@ -120,6 +120,10 @@ func (s *state) ready(r *Rule, t *terms, now, cost, reserved int64, low bool) in
 	return ready
 }
 
+// keptRate is the part of a window's rate that low calls always leave to others. So they
+// take the rest of an idle window at once, and this part is spread over the period.
+const keptRate = 0.4
+
 // lowReserve is the part of an allowance that low calls leave alone, so that most
 // other calls need not wait at all.
 func lowReserve(size float64, low bool) float64 {

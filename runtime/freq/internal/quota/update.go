@@ -67,7 +67,7 @@ func (s *state) finish(r *Rule, t *terms, ticket step.Ticket, reply *step.Update
 
 	explained := reply.Reported && s.report.explains(&reply.Reading, ticket.Cost)
 	news := s.pace.throttled(r, t, heard, ticket, reply, !explained)
-	if news && !explained && t.limit > 0 && s.fullness(t) >= nearlyFull {
+	if news && !explained && t.limit > 0 && s.pace.ceiling == 0 && s.fullness(t) >= nearlyFull {
 		s.latency.widen(t.period)
 	}
 	s.refund(t, ticket, ticket.Cost)

@@ -37,9 +37,8 @@ func (w *window) ready(t *terms, now, cost int64, low bool) int64 {
 	room := t.limit - w.used - min(cost+int64(lowReserve(t.size, low)), t.limit)
 	ready := now
 	for i := 0; i < len(w.entries) && (room < 0 || low); i++ {
-		// A low call leaves enough for others to go at half the quota's rate until each
-		// entry expires. So half of an idle quota goes at once, and the rest is spread.
-		ready = max(ready, w.expiry(i, t)-span(2*float64(room+1)/t.rate))
+		// A low call leaves enough for others to keep going until each entry expires.
+		ready = max(ready, w.expiry(i, t)-span(float64(room+1)/(keptRate*t.rate)))
 		room += w.entries[i].permits
 	}
 	return ready
