@@ -26,7 +26,7 @@ func TestMembersHedgesAndFallbacksAreCounted(t *testing.T) {
 			time.Sleep(2 * time.Second)
 			return "", &retry.HTTPError{StatusCode: 429}
 		}
-		cached := func(context.Context, error) (string, error) { return "cached", nil }
+		cached := func(context.Context, struct{}, error) (string, error) { return "cached", nil }
 		_, err = wrap.Hedge(t.Context(), method, struct{}{}, slowlyThrottled, cached)
 		require.NoError(t, err)
 		assert.Subset(t, tel.series(t), []string{

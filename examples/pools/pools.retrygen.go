@@ -86,7 +86,7 @@ func (w *ModelWrapper) Price(ctx context.Context, model string) (int, error) {
 	}
 	return wrap.Hedge(ctx, w.price, arguments{model}, func(ctx context.Context, args arguments) (int, error) {
 		return w.next.For(ctx).Price(ctx, args.Model)
-	}, func(ctx context.Context, cause error) (int, error) {
-		return lastKnownPrice(ctx, model, cause)
+	}, func(ctx context.Context, args arguments, cause error) (int, error) {
+		return lastKnownPrice(ctx, args.Model, cause)
 	})
 }

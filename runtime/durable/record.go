@@ -43,7 +43,7 @@ type progress struct {
 	Context  map[string]string      `json:"context,omitempty"` // from WithContextCarrier
 	Account  string                 `json:"account,omitzero"`  // of a pool, once one has seen the key
 	Attempts int                    `json:"attempts,omitzero"`
-	Extra    int                    `json:"extra,omitzero"`    // the polls among the attempts
+	Polls    int                    `json:"polls,omitzero"`    // among the attempts
 	Retries  []int                  `json:"retries,omitempty"` // under each when= line
 	Tried    []call.Tried           `json:"tried,omitempty"`   // the members of a pool that have failed it
 	Last     *storedError           `json:"last,omitzero"`     // the last attempt's failure
@@ -67,14 +67,14 @@ type outcome struct {
 
 func (p *progress) state() call.State {
 	return call.State{
-		Attempts: p.Attempts, Extra: p.Extra, Retries: p.Retries, Start: p.Start, Deadline: p.Deadline,
+		Attempts: p.Attempts, Polls: p.Polls, Retries: p.Retries, Start: p.Start, Deadline: p.Deadline,
 		Key: p.Key, Account: p.Account, Tried: p.Tried, Err: p.Last.restore(),
 	}
 }
 
 // advance takes in what an attempt has changed.
 func (p *progress) advance(s call.State) {
-	p.Attempts, p.Extra, p.Retries, p.Tried = s.Attempts, s.Extra, s.Retries, s.Tried
+	p.Attempts, p.Polls, p.Retries, p.Tried = s.Attempts, s.Polls, s.Retries, s.Tried
 	p.Last, p.Refusals = storeError(s.Err), 0
 }
 

@@ -93,11 +93,18 @@ func When(test func(context.Context, Attempt) bool) Condition {
 	return attemptTest(test)
 }
 
-func (k Kind) addTo(c *call.Conditions) { c.Kinds |= 1 << k }
+func (k Kind) addTo(c *call.Conditions) {
+	c.Kinds |= [...]call.Kinds{
+		Standard: call.Standard, Connect: call.Connect, Timeout: call.Timeout, IO: call.IO,
+		Hinted: call.Hinted, Any: call.Any, Throttled: call.Throttled,
+	}[k]
+}
 
 func (s status) addTo(c *call.Conditions) { c.Statuses = append(c.Statuses, int(s)) }
 
-func (s statusClass) addTo(c *call.Conditions) { c.Kinds |= call.ClientError << (s - 4) }
+func (s statusClass) addTo(c *call.Conditions) {
+	c.Kinds |= [...]call.Kinds{4: call.ClientError, 5: call.ServerError}[s]
+}
 
 func (t errorTest) addTo(c *call.Conditions) { c.ErrorTests = append(c.ErrorTests, t) }
 

@@ -9,9 +9,9 @@ import (
 const (
 	// DefaultMax is the Max of a directive that sets none.
 	DefaultMax = 1
-	// MaxRetries is the greatest Max, and the most retries that one call makes under
+	// MaxRetries, 128, is the greatest Max, and the most retries that one call makes under
 	// all its schedules.
-	MaxRetries = 128
+	MaxRetries = call.MaxRetries
 	// DefaultMaxRetryAfter is what a zero MaxRetryAfter stands for.
 	DefaultMaxRetryAfter = time.Minute
 )

@@ -167,7 +167,7 @@ func (w *SearchWrapper) Find(ctx context.Context) error {
 	type arguments struct{}
 	_, err := wrap.Hedge(ctx, w.find, arguments{}, func(ctx context.Context, args arguments) (struct{}, error) {
 		return struct{}{}, w.next.For(ctx).Find(ctx)
-	}, func(ctx context.Context, cause error) (struct{}, error) {
+	}, func(ctx context.Context, args arguments, cause error) (struct{}, error) {
 		return struct{}{}, giveUp(ctx, cause)
 	})
 	return err

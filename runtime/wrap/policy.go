@@ -69,6 +69,8 @@ func (m *method) fits(policy *retry.Policy, hedged bool) error {
 	switch timed := policy.Timeout > 0 || policy.TotalTimeout > 0; {
 	case m.noContext && (timed || policy.IdempotencyKey):
 		return errors.New("it has no context to carry a timeout or an idempotency key; leave it out of the pattern")
+	case m.streaming && (policy.Hedge > 0 || policy.HedgeAuto):
+		return errors.New("a hedge would cut its streaming result off")
 	case m.streaming && timed:
 		return errors.New("a timeout would cut its streaming result off; leave it out of the pattern")
 	case !hedged && (policy.Hedge > 0 || policy.HedgeAuto):

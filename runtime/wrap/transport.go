@@ -45,7 +45,8 @@ func (t *transport) watch(s *scope.Scope, req *http.Request) (*http.Response, er
 	writes := req.Method != "" && req.Method != http.MethodGet && req.Method != http.MethodHead
 	var written int
 	s.Wire().Update(func(seen *scope.Traffic) {
-		seen.Request, seen.Status, seen.Header, seen.Stage, written = req, 0, nil, scope.Unseen, seen.Written
+		seen.Request, seen.Status, seen.Header, seen.Accepted = req, 0, nil, false
+		seen.Stage, written = scope.Unseen, seen.Written
 		if writes {
 			seen.Effects++
 		}
@@ -61,7 +62,7 @@ func (t *transport) watch(s *scope.Scope, req *http.Request) (*http.Response, er
 		} else if resp != nil {
 			seen.Request, seen.Status, seen.Header = req, resp.StatusCode, resp.Header
 			seen.Stage, seen.Replies = scope.Answered, max(seen.Replies, 1)
-			harmless = wasDeclined(resp)
+			seen.Accepted, harmless = writes && resp.StatusCode/100 == 2, wasDeclined(resp)
 		}
 		if writes && harmless {
 			seen.Effects--

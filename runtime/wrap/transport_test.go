@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strconv"
 	"strings"
@@ -108,5 +109,33 @@ func TestHold(t *testing.T) {
 		require.NoError(t, s.close())
 		_, err = open("GET:200")
 		require.NoError(t, err)
+	})
+}
+
+func TestAThrottleInTheBodyOfTheOnlyRequestIsRetried(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "slow down") }))
+	defer server.Close()
+	for name, transport := range map[string]http.RoundTripper{"bare": server.Client().Transport, "watched": wrap.Transport(server.Client().Transport)} {
+		attempts, err := define(t, wrap.Spec[int]{Policy: &retry.Policy{Max: 1}}).Call(t.Context(), func(ctx context.Context) (int, error) {
+			req, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL, nil)
+			resp, err := transport.RoundTrip(req)
+			require.NoError(t, err)
+			resp.Body.Close()
+			return retry.AttemptNumber(ctx), retry.WithRetryAfter(errors.New("slow down"), time.Millisecond)
+		})
+		assert.Equal(t, 2, attempts, "%s: %v", name, err)
+	}
+}
+
+func TestAMethodWithNoResultAndNoErrorIsNotRepeated(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rows := 0
+		_, err := define(t, wrap.Spec[struct{}]{Policy: &retry.Policy{Max: 1}}).Call(t.Context(), func(ctx context.Context) (struct{}, error) {
+			rows++                                 // a write that is not HTTP
+			exchange(ctx, "POST:429").Body.Close() // a notice, whose failure the method ignores
+			return struct{}{}, nil
+		})
+		require.NoError(t, err)
+		assert.Equal(t, 1, rows)
 	})
 }

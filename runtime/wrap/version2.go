@@ -24,13 +24,13 @@ func GoOr[T any](ctx context.Context, m *Method[T], attempt func(context.Context
 }
 
 // Hedge is [Method.CallOr] for a method with hedge=. A is a struct of the method's
-// parameters, which attempt must use and no others. Fallback may be nil.
-func Hedge[A, T any](ctx context.Context, m *Method[T], args A, attempt func(context.Context, A) (T, error), fallback func(context.Context, error) (T, error), charges ...freq.Charge) (T, error) {
+// parameters, which attempt and fallback must use and no others. Fallback may be nil.
+func Hedge[A, T any](ctx context.Context, m *Method[T], args A, attempt func(context.Context, A) (T, error), fallback func(context.Context, A, error) (T, error), charges ...freq.Charge) (T, error) {
 	return call.Hedge(ctx, (*call.Runner[T])(m), args, attempt, fallback, charges)
 }
 
 // GoHedge is [Hedge] in a goroutine of its own.
-func GoHedge[A, T any](ctx context.Context, m *Method[T], args A, attempt func(context.Context, A) (T, error), fallback func(context.Context, error) (T, error), charges ...freq.Charge) *retry.Future[T] {
+func GoHedge[A, T any](ctx context.Context, m *Method[T], args A, attempt func(context.Context, A) (T, error), fallback func(context.Context, A, error) (T, error), charges ...freq.Charge) *retry.Future[T] {
 	return (*retry.Future[T])(call.GoHedge(ctx, (*call.Runner[T])(m), args, attempt, fallback, charges))
 }
 

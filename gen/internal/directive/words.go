@@ -92,7 +92,7 @@ var retryWords = []Usage{
 		Says: "Its streams and callbacks may be used again."},
 	{Key: "keep-error", Flag: true, Form: FlagForm, Field: "KeepError", Traits: KeptWhenQueued,
 		Says: "On giving up, it returns the last attempt's error untouched."},
-	{Key: "hedge", Example: "auto", Form: HedgeForm, Field: "Hedge", Traits: NeedsContext | DirectOnly,
+	{Key: "hedge", Example: "auto", Form: HedgeForm, Field: "Hedge", Traits: NeedsContext | CutsStreams | DirectOnly,
 		Says: "If an attempt has taken %s, a second may start beside it."},
 	{Key: "budget", Example: "10%", Form: BudgetForm, Field: "Budget", Traits: KeptWhenQueued,
 		Says: "Retries may add %s to recent calls."},

@@ -1,7 +1,6 @@
 package emit
 
 import (
-	"cmp"
 	"go/types"
 	"slices"
 
@@ -75,9 +74,9 @@ func (c *call) send(wrapper jen.Code, params []jen.Code) jen.Code {
 }
 
 // fallback is the function literal that calls a fallback, with the parameters and then the error.
-func (c *call) fallback(wrapper jen.Code, fallback *model.Fallback, moreParams ...jen.Code) jen.Code {
+func (c *call) fallback(wrapper jen.Code, fallback *model.Fallback, params []jen.Code, moreParams ...jen.Code) jen.Code {
 	cause := c.shared("cause", "callErr")
-	args := append(slices.Clone(c.params), cause)
+	args := append(slices.Clone(params), cause)
 	ctx := jen.Code(jen.Id("_"))
 	if c.Context >= 0 {
 		ctx, args[c.Context] = c.ctx, c.ctx
@@ -171,12 +170,9 @@ func (c *call) run(receiver jen.Code, async bool) (setup []jen.Code, run jen.Cod
 	} else {
 		c.watchStreams(method)
 		args = []jen.Code{c.attempt(c.send(receiver, c.params))}
-	}
-	switch {
-	case c.Fallback != nil:
-		entry, args = cmp.Or(entry, "Or"), append(args, c.fallback(receiver, c.Fallback))
-	case c.Hedged:
-		args = append(args, jen.Nil())
+		if c.Fallback != nil {
+			entry, args = "Or", append(args, c.fallback(receiver, c.Fallback, c.params))
+		}
 	}
 	args = append(args, charges...)
 
@@ -203,8 +199,8 @@ func (c *call) watchStreams(method *jen.Statement) {
 }
 
 // hedged packs the parameters into a struct, so that the runtime can give a second
-// attempt copies of them. It returns the struct's declaration, and its value and the
-// attempt as arguments.
+// attempt copies of them. It returns the struct's declaration, and its value, the
+// attempt and the fallback as arguments.
 func (c *call) hedged(receiver jen.Code) (declaration jen.Code, args []jen.Code) {
 	packed, own := c.variable("arguments", "hedged"), c.variable("args", "own")
 	var fields, values []jen.Code
@@ -215,7 +211,11 @@ func (c *call) hedged(receiver jen.Code) (declaration jen.Code, args []jen.Code)
 			params[i] = jen.Add(own).Dot(field)
 		}
 	}
-	return jen.Type().Add(packed).Struct(fields...), []jen.Code{jen.Add(packed).Values(values...), c.attempt(c.send(receiver, params), jen.Add(own, packed))}
+	fallback := jen.Code(jen.Nil())
+	if c.Fallback != nil {
+		fallback = c.fallback(receiver, c.Fallback, params, jen.Add(own, packed))
+	}
+	return jen.Type().Add(packed).Struct(fields...), []jen.Code{jen.Add(packed).Values(values...), c.attempt(c.send(receiver, params), jen.Add(own, packed)), fallback}
 }
 
 // attempt is the function literal for one attempt, which takes its context first.

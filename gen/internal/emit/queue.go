@@ -74,7 +74,7 @@ func (q *queue) constructor() jen.Code {
 		handler := s.qual(model.DurablePath, "NewHandler").Call(
 			jen.Lit(m.Durable.Name), jen.Add(client).Dot(q.fields[m]), jen.Line().Add(attempt), jen.Add(callbacks).Dot(m.Name))
 		if fallback := m.Durable.Fallback; fallback != nil {
-			handler.Dot("WithFallback").Call(jen.Line().Add(c.fallback(client, fallback, stored)))
+			handler.Dot("WithFallback").Call(jen.Line().Add(c.fallback(client, fallback, c.params, stored)))
 		}
 		fields = append(fields, keyed(q.handlers[m], handler))
 		handlers = append(handlers, jen.Add(queue).Dot(q.handlers[m]))

@@ -104,8 +104,8 @@ func (w *RegionsWrapper) Search(ctx context.Context, ids ...string) (int, string
 	res, err := wrap.Hedge(ctx, w.search, arguments{ids}, func(ctx context.Context, args arguments) (res RegionsSearchResult, err error) {
 		res.N, res.Member, err = w.next.For(ctx).Search(ctx, args.IDs...)
 		return res, err
-	}, func(ctx context.Context, cause error) (res RegionsSearchResult, err error) {
-		res.N, res.Member, err = nothingFound(ctx, ids, cause)
+	}, func(ctx context.Context, args arguments, cause error) (res RegionsSearchResult, err error) {
+		res.N, res.Member, err = nothingFound(ctx, args.IDs, cause)
 		return res, err
 	})
 	return res.N, res.Member, err
@@ -120,8 +120,8 @@ func (w *RegionsWrapper) SearchAsync(ctx context.Context, ids ...string) *retry.
 	return wrap.GoHedge(ctx, w.search, arguments{ids}, func(ctx context.Context, args arguments) (res RegionsSearchResult, err error) {
 		res.N, res.Member, err = w.next.For(ctx).Search(ctx, args.IDs...)
 		return res, err
-	}, func(ctx context.Context, cause error) (res RegionsSearchResult, err error) {
-		res.N, res.Member, err = nothingFound(ctx, ids, cause)
+	}, func(ctx context.Context, args arguments, cause error) (res RegionsSearchResult, err error) {
+		res.N, res.Member, err = nothingFound(ctx, args.IDs, cause)
 		return res, err
 	})
 }

@@ -19,16 +19,16 @@ const (
 type Account struct {
 	Name string
 
-	troubled atomic.Bool // false spares a call the lock
-	mu       sync.Mutex
-	until    time.Time
-	guess    time.Duration // the last pause that had no hint to go by
+	mayBePaused atomic.Bool // false spares a call the lock
+	mu          sync.Mutex
+	until       time.Time
+	guess       time.Duration // the last pause that had no hint to go by
 }
 
 func (a *Account) throttled(hint time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.troubled.Store(true)
+	a.mayBePaused.Store(true)
 	if hint == 0 {
 		if time.Until(a.until) > 0 {
 			return // the attempts that were under way together count once
@@ -42,19 +42,19 @@ func (a *Account) throttled(hint time.Duration) {
 }
 
 func (a *Account) accepted() {
-	if !a.troubled.Load() {
+	if !a.mayBePaused.Load() {
 		return
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if time.Until(a.until) <= 0 {
 		a.guess = 0
-		a.troubled.Store(false)
+		a.mayBePaused.Store(false)
 	}
 }
 
 func (a *Account) pausedFor() time.Duration {
-	if !a.troubled.Load() {
+	if !a.mayBePaused.Load() {
 		return 0
 	}
 	a.mu.Lock()

@@ -83,7 +83,7 @@ func (c *call) enterBreaker(a *admission, willWait bool) (opened <-chan struct{}
 		return nil, err
 	}
 	policy := a.member.Policy
-	a.pass = policy.Breaker.hold(key, policy.BreakerSize)
+	a.pass = policy.Breaker.acquire(key, policy.BreakerSize)
 	if willWait {
 		opened = a.pass.circuit.nextOpening()
 	}

@@ -44,7 +44,7 @@ func (c *call) runBefore(s *Schedule) error {
 	}
 	member := c.last.member
 	key = strconv.Quote(member.Name) + key
-	latest := s.Before.latest.hold(key)
+	latest := s.Before.latest.acquire(key)
 	defer s.Before.latest.release(key, idleKey)
 	if c.ctx.Value(insideRun{latest}) != nil {
 		return fmt.Errorf("%w: it made a call that needs it too", ErrBefore)

@@ -101,12 +101,12 @@ type pass struct {
 	admitted bool
 }
 
-// hold returns a pass for key's circuit, which is kept until the pass leaves.
-func (b *Breaker) hold(key string, size BreakerSize) pass {
+// acquire returns a pass for key's circuit, which is kept until the pass leaves.
+func (b *Breaker) acquire(key string, size BreakerSize) pass {
 	if key == "" {
 		return pass{circuit: &b.unkeyed, size: size}
 	}
-	return pass{breaker: b, circuit: b.keyed.hold(key), key: key, size: size}
+	return pass{breaker: b, circuit: b.keyed.acquire(key), key: key, size: size}
 }
 
 // ask lets the attempt through, unless left is positive.

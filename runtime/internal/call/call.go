@@ -23,7 +23,7 @@ import (
 // State is what a call carries from one attempt to the next. A queue stores it.
 type State struct {
 	Attempts int       // made so far, with polls and hedges
-	Extra    int       // the polls and hedges among them, which are not retries
+	Polls    int       // the attempts that followed a pending result, and so are not retries
 	Retries  []int     // the retries made under each of the policy's Schedules; may be shorter
 	Start    time.Time // when the call began, if the policy needs to know
 	Deadline time.Time // from the policy's TotalTimeout; zero for none
@@ -50,9 +50,11 @@ type call struct {
 	disabled bool // no retries
 	polled   bool // an attempt had a pending result
 
-	last    attempt
-	receipt receipt // for the retry that the budget paid for
-	began   time.Duration
+	last       attempt
+	firstScope *scope.Scope
+	hedges     int     // among the Attempts
+	receipt    receipt // for the retry that the budget paid for
+	began      time.Duration
 
 	err error // for the caller
 }
@@ -127,7 +129,7 @@ func (c *call) begin() {
 		wishes := scope.ForCall(c.ctx)
 		c.Key, c.disabled, c.nested = wishes.Key, c.disabled || wishes.Disabled, true
 	}
-	if c.Key == "" && p.Keyed {
+	if c.Key == "" && c.plan.keyed {
 		c.Key = newKey()
 	}
 	if c.plan.readsClock || p.TotalTimeout > 0 {
@@ -176,13 +178,13 @@ func (c *call) wantsAnother() bool {
 
 // prepareNext does what has to come between the decision to go on and the wait.
 func (c *call) prepareNext(t *task, wait time.Duration) error {
-	if c.last.kind == pending && t.keep != nil {
-		t.keep()
-	}
 	c.discard(t)
 	if s := c.last.member.Policy.schedule(c.last.schedule); s.Before != nil {
 		if err := c.runBefore(s); err != nil {
 			return err
+		}
+		if !c.hasTime(wait) {
+			return ErrDeadline
 		}
 	}
 	if o := c.last.member.Observer; o != nil {
@@ -201,9 +203,7 @@ func (c *call) end(t *task, stop error) error {
 	default:
 		if c.polled {
 			stop = fmt.Errorf("%w: %w", ErrPending, stop)
-			if c.last.kind != pending {
-				c.discard(t) // the last pending result says more than a failure's
-			}
+			c.discard(t) // the caller gets the last pending result, with its bodies closed
 		}
 		c.err = c.giveUp(stop)
 	}
@@ -247,6 +247,9 @@ func (c *call) discard(t *task) {
 	if shape := c.plan.shape; shape.HasBody() && !c.last.discarded {
 		t.edit(func(pointer any) bool { shape.Discard(pointer); return true })
 	}
+	if c.last.kind == pending && !c.last.discarded {
+		t.keep()
+	}
 	c.last.discarded = true
 }
 
@@ -257,6 +260,7 @@ func (c *call) cleanUp(t *task, stop error) {
 	}
 	c.receipt.refund()
 	if c.streams != nil {
+		c.streams.CatchUp(c.uploadsEnded)
 		c.streams.Close()
 	}
 	if o := c.plan.Observer; o != nil && c.began != 0 {
@@ -267,6 +271,18 @@ func (c *call) cleanUp(t *task, stop error) {
 			Queued: c.turn != nil, Rescheduled: c.turn != nil && !c.turn.Done && stop == nil,
 		})
 	}
+}
+
+// uploadsEnded reports whether net/http has stopped reading the first and the last
+// attempt's arguments, which it may do a moment after it has returned their replies.
+func (c *call) uploadsEnded() bool {
+	for range 250 {
+		if c.firstScope.Traffic().Uploads+c.last.scope.Traffic().Uploads == 0 {
+			return true
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return false
 }
 
 // expired says why the call may not go on, if its time is up or its context has ended.

@@ -11,7 +11,7 @@ import (
 // Kinds is a set of the conditions that take no argument. Package retry documents them.
 type Kinds uint16
 
-// The kinds. Those up to Throttled are in the order of retry.Kind.
+// The kinds.
 const (
 	Standard Kinds = 1 << iota
 	Connect
@@ -32,8 +32,8 @@ type Conditions struct {
 	AttemptTests []func(context.Context, Attempt) bool
 }
 
-// ReadWire reports whether the conditions can use a status, a hint or what was sent.
-func (c *Conditions) ReadWire() bool {
+// readWire reports whether the conditions can use a status, a hint or what was sent.
+func (c *Conditions) readWire() bool {
 	return c.Kinds&^(Any|Timeout) != 0 || len(c.Statuses) > 0 || len(c.AttemptTests) > 0
 }
 

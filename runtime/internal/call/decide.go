@@ -22,7 +22,7 @@ func (c *call) decide() (wait time.Duration, stop error) {
 		return 0, stop
 	}
 	if a.kind == pending {
-		wait, a.waitReason = draw(a.member.Policy.Waits.Poll(c.Extra+1, a.Attempt)), ForPoll
+		wait, a.waitReason = draw(a.member.Policy.Waits.Poll(c.Polls+1, a.Attempt)), ForPoll
 	} else if wait, stop = c.retryWait(); stop != nil {
 		return 0, stop
 	}
@@ -54,7 +54,7 @@ func (c *call) retryWait() (wait time.Duration, stop error) {
 	policy := a.member.Policy
 	schedule := policy.schedule(a.schedule)
 	made := c.retriesUnder(a.schedule)
-	if made >= schedule.Max || c.Attempts-c.Extra > MaxRetries {
+	if made >= schedule.Max || c.Attempts-c.Polls-c.hedges > MaxRetries {
 		return 0, ErrExhausted
 	}
 	backoff := draw(schedule.Waits.Retry(made+1, a.Attempt))
@@ -70,7 +70,7 @@ func (c *call) retryWait() (wait time.Duration, stop error) {
 	wait = max(backoff, draw(a.RetryAfter, a.RetryAfter+scale(a.RetryAfter, schedule.Jitter)))
 	tooLong := a.RetryAfter > policy.MaxRetryAfter
 	if c.plan.pooled {
-		wait = c.waitInPool(wait)
+		wait = c.waitInPool(wait, schedule.Before != nil)
 		tooLong = tooLong && wait > policy.MaxRetryAfter
 	}
 	if a.Hinted && wait >= a.RetryAfter && a.RetryAfter >= backoff {
@@ -97,7 +97,7 @@ func (c *call) retriesUnder(schedule int) int {
 	if schedule > 0 {
 		return c.Retries[schedule-1]
 	}
-	own := c.Attempts - 1 - c.Extra
+	own := c.Attempts - 1 - c.Polls - c.hedges
 	for _, n := range c.Retries {
 		own -= n
 	}
@@ -108,7 +108,7 @@ func (c *call) retriesUnder(schedule int) int {
 // no count is a retry under the policy's own schedule.
 func (c *call) countNext() {
 	if c.last.kind == pending {
-		c.Extra++
+		c.Polls++
 	} else if i := c.last.schedule; i > 0 {
 		c.Retries = slices.Concat(c.Retries, make([]int, max(i-len(c.Retries), 0)))
 		c.Retries[i-1]++
@@ -146,7 +146,7 @@ func (c *call) openFor(m *Member) time.Duration {
 		return 0
 	}
 	key, _ := c.policyKey(0) // the first attempt has checked it
-	p := m.Policy.Breaker.hold(key, m.Policy.BreakerSize)
+	p := m.Policy.Breaker.acquire(key, m.Policy.BreakerSize)
 	defer p.leave(unknown)
 	return p.circuit.openFor()
 }

@@ -17,7 +17,7 @@ import (
 // Hedge is [Runner.Call] for a method that may have two attempts under way, each
 // with arguments of its own. A is a struct. It is an entry point of its own because
 // its goroutines move fn to the heap.
-func Hedge[A, T any](ctx context.Context, r *Runner[T], args A, fn func(context.Context, A) (T, error), fallback func(context.Context, error) (T, error), charges []freq.Charge) (value T, err error) {
+func Hedge[A, T any](ctx context.Context, r *Runner[T], args A, fn func(context.Context, A) (T, error), fallback func(context.Context, A, error) (T, error), charges []freq.Charge) (value T, err error) {
 	var c call
 	r.open(ctx, &c, charges)
 	runHedged(r, &c, &value, args, fn, fallback)
@@ -25,11 +25,11 @@ func Hedge[A, T any](ctx context.Context, r *Runner[T], args A, fn func(context.
 }
 
 // GoHedge is [Hedge] in a goroutine of its own.
-func GoHedge[A, T any](ctx context.Context, r *Runner[T], args A, fn func(context.Context, A) (T, error), fallback func(context.Context, error) (T, error), charges []freq.Charge) *Future[T] {
+func GoHedge[A, T any](ctx context.Context, r *Runner[T], args A, fn func(context.Context, A) (T, error), fallback func(context.Context, A, error) (T, error), charges []freq.Charge) *Future[T] {
 	return start(ctx, r, charges, func(c *call, value *T) { runHedged(r, c, value, args, fn, fallback) })
 }
 
-func runHedged[A, T any](r *Runner[T], c *call, value *T, args A, fn func(context.Context, A) (T, error), fallback func(context.Context, error) (T, error)) {
+func runHedged[A, T any](r *Runner[T], c *call, value *T, args A, fn func(context.Context, A) (T, error), fallback func(context.Context, A, error) (T, error)) {
 	policy, req := r.plan.Policy, requestIn(reflect.ValueOf(args))
 	h := &hedged[A, T]{runner: r, fn: fn, args: args, idempotent: policy.Idempotent || isSafeMethod(req)}
 	safe := policy.Hedges() && (h.idempotent || policy.Keyed || hasIdempotencyKey(req))
@@ -37,12 +37,16 @@ func runHedged[A, T any](r *Runner[T], c *call, value *T, args A, fn func(contex
 		h.fork, safe = replay.Fork(&h.args)
 	}
 	alone := func(ctx context.Context) (T, error) { return fn(ctx, h.args) }
+	var instead func(context.Context, error) (T, error)
+	if fallback != nil {
+		instead = func(ctx context.Context, err error) (T, error) { return fallback(ctx, h.args, err) }
+	}
 	if !safe {
 		c.streams = replay.Open([]replay.Arg{replay.NewArg("args", &h.args)}, policy.Replay)
-		r.run(c, value, alone, fallback, nil)
+		r.run(c, value, alone, instead, nil)
 		return
 	}
-	r.run(c, value, alone, fallback, func(c call, a admission) (call, error) {
+	r.run(c, value, alone, instead, func(c call, a admission) (call, error) {
 		winner := h.race(&c, &a)
 		*value = winner.value
 		return winner.call, winner.refusal
@@ -85,7 +89,7 @@ type racer[A, T any] struct {
 }
 
 // race makes one attempt, and a second beside it if the first is slow. It returns
-// the first to succeed, or the earlier of two that fail.
+// the first to succeed, or one of two that fail.
 func (h *hedged[A, T]) race(c *call, a *admission) *racer[A, T] {
 	hedger := c.plan.hedger
 	delay, began := hedger.begin(c.Attempts == 0), time.Now()
@@ -115,13 +119,33 @@ func (h *hedged[A, T]) race(c *call, a *admission) *racer[A, T] {
 	}
 	if winner.returned && !winner.won() {
 		<-loser.done
-		if loser.won() || !loser.returned || loser == first {
+		if loser.won() || !loser.returned {
 			winner, loser = loser, winner
+		} else {
+			winner, loser = joinFailures(first, second)
 		}
 	}
-	winner.call.Attempts, winner.call.Extra = c.Attempts+2, c.Extra+1
+	winner.call.Attempts, winner.call.hedges = c.Attempts+2, c.hedges+1
 	h.dismiss(loser)
 	return h.finish(c, winner)
+}
+
+// joinFailures returns the failure that the call goes on from, which then also knows
+// what the other found. It is the first's, unless only the hedge's forbids a retry. A
+// 409 does not count as that: it is how a server says that a key is still in use.
+func joinFailures[A, T any](first, second *racer[A, T]) (kept, dropped *racer[A, T]) {
+	kept, dropped = first, second
+	if last := &second.call.last; first.call.last.match != noMatch && last.match == noMatch &&
+		last.kind == failed && last.Status != http.StatusConflict {
+		kept, dropped = second, first
+	}
+	c, other := &kept.call, &dropped.call.last
+	if c.Account = cmp.Or(c.Account, dropped.call.Account); other.member == c.last.member {
+		c.last.RetryAfter, c.last.Hinted = max(c.last.RetryAfter, other.RetryAfter), c.last.Hinted || other.Hinted
+	} else if other.member != nil {
+		c.markTried(other.member, time.Now().Add(other.RetryAfter))
+	}
+	return kept, dropped
 }
 
 func (r *racer[A, T]) won() bool { return r.returned && r.refusal == nil && r.call.Err == nil }
@@ -138,11 +162,10 @@ func (h *hedged[A, T]) hedge(c *call, first *racer[A, T], delay time.Duration) *
 	if slow := first.admission.member; c.plan.pooled {
 		if next.markTried(slow, time.Time{}); !h.idempotent {
 			next.Account = slow.Account.Name
-			c.Account = next.Account
 		}
-		var wait opening
-		wait, refusal = next.tryMembers(&a)
-		refusal = cmp.Or(wait.refusal, refusal)
+		var first vacancy
+		first, refusal = next.tryMembers(&a)
+		refusal, next.Account = cmp.Or(first.refusal, refusal), c.Account
 	} else {
 		refusal = next.enter(c.ctx, &a, slow, &freq.Terms{NoWait: true})
 	}
@@ -214,6 +237,5 @@ func (h *hedged[A, T]) finish(c *call, winner *racer[A, T]) *racer[A, T] {
 	}
 	won := &winner.call
 	won.ctx, won.entry, won.racing, won.err = c.ctx, c.entry, nil, nil
-	won.Account = cmp.Or(won.Account, c.Account)
 	return winner
 }

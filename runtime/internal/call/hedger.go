@@ -58,7 +58,7 @@ func (h *hedger) learn(took time.Duration, late bool) {
 	aim := hedgeAim * h.share
 	switch {
 	case h.samples < hedgeSamples:
-		// The mean errs on the short side, from which the delay recovers ten times as fast.
+		// The mean is too short, but a short delay corrects itself quickly.
 		h.samples++
 		h.delay += (float64(took) - h.delay) / float64(h.samples)
 	case late:

@@ -7,8 +7,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/internal/table"
 )
 
-// idleKey is how long a key that no call uses is remembered, beyond any time for
-// which it has a say.
+// idleKey is how long a key that no call uses is kept, after any cooldown.
 const idleKey = 10 * time.Minute
 
 // keyed holds a V for each key that is in use, or that its last user asked to keep.
@@ -28,7 +27,7 @@ func (e *keyedEntry[V]) isIdle() bool {
 	return e.users == 0 && (e.keepUntil.IsZero() || time.Until(e.keepUntil) <= 0)
 }
 
-func (k *keyed[V]) hold(key string) *V {
+func (k *keyed[V]) acquire(key string) *V {
 	k.once.Do(func() { k.table = table.New(time.Minute, (*keyedEntry[V]).isIdle) })
 	slot := k.table.Slot(key)
 	slot.Lock()
@@ -41,7 +40,7 @@ func (k *keyed[V]) hold(key string) *V {
 	return &e.value
 }
 
-// release undoes hold, and asks for the value to be kept for linger.
+// release undoes acquire, and asks for the value to be kept for linger.
 func (k *keyed[V]) release(key string, linger time.Duration) {
 	slot := k.table.Slot(key)
 	slot.Lock()

@@ -32,6 +32,8 @@ type Plan struct {
 	rotation   atomic.Uint32 // the member that a spreading pool tries next
 	epoch      time.Time
 	open       bool // nothing can refuse an attempt, and nobody is told of one
+	keyed      bool // some member sends an idempotency key
+	noResult   bool // the method returns only an error
 	pooled     bool
 	accounts   bool // the members are of more than one account
 	readsClock bool
@@ -62,6 +64,7 @@ func (p *Plan) prepare(shape *result.Shape, readsResult bool) {
 	for _, m := range p.Members {
 		p.pooled = m.Account != nil
 		p.accounts = p.accounts || m.Account != p.Members[0].Account
+		p.keyed = p.keyed || m.Policy.Keyed
 		p.readsClock = p.readsClock || m.Policy.ReadsClock
 		m.watched = p.pooled || m.Policy.readsWire() || slices.ContainsFunc(m.Rules, readsReplies) || slices.Contains(p.settled, true)
 		for _, rule := range m.Rules {

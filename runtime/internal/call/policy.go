@@ -90,9 +90,9 @@ func (p *Policy) Hedges() bool { return p.Hedge > 0 || p.HedgeAuto }
 
 // readsWire reports whether the policy can use a status, a hint or what was sent.
 func (p *Policy) readsWire() bool {
-	reads := p.Breaker != nil || p.On.ReadWire() || p.Except.ReadWire()
+	reads := p.Breaker != nil || p.On.readWire() || p.Except.readWire()
 	for i := range p.Schedules {
-		reads = reads || p.Schedules[i].On.ReadWire()
+		reads = reads || p.Schedules[i].On.readWire()
 	}
 	return reads
 }

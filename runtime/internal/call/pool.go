@@ -17,16 +17,16 @@ type Tried struct {
 	Ready  time.Time `json:"ready,omitzero"` // when the call may go back to it
 }
 
-// lineSlack is added to the time for which a call stays in one member's line before
+// waitSlack is added to the time for which a call waits for one member's rules before
 // it looks at the others again.
-const lineSlack = 250 * time.Millisecond
+const waitSlack = 250 * time.Millisecond
 
-// An opening is the time until a member could take a call that it has just refused.
-type opening struct {
-	member  *Member
-	wait    time.Duration
-	refusal error
-	inLine  bool // the member's rules refused; otherwise it is a pause or a backoff
+// A vacancy is the time until a member could take a call that it has just refused.
+type vacancy struct {
+	member      *Member
+	wait        time.Duration
+	refusal     error
+	ruleRefused bool // the member's rules refused; otherwise it is a pause or a backoff
 }
 
 // admitToPool gives the attempt to the first member that can take it now. If there
@@ -39,8 +39,8 @@ func (c *call) admitToPool(a *admission, terms *freq.Terms) error {
 	began := time.Now()
 	for next.member != nil {
 		var again bool
-		if a.member = next.member; next.inLine {
-			again, refusal = c.waitInLine(a, &next, *terms)
+		if a.member = next.member; next.ruleRefused {
+			again, refusal = c.waitForRules(a, &next, *terms)
 		} else {
 			again, refusal = c.waitOutPause(&next, terms, time.Since(began))
 		}
@@ -61,9 +61,9 @@ func (c *call) admitToPool(a *admission, terms *freq.Terms) error {
 	return refusal
 }
 
-// tryMembers admits the attempt without a wait, or returns the earliest opening. If
-// waiting cannot help, the opening has no member.
-func (c *call) tryMembers(a *admission) (first opening, refusal error) {
+// tryMembers admits the attempt without a wait, or returns the earliest vacancy. If
+// waiting cannot help, the vacancy has no member.
+func (c *call) tryMembers(a *admission) (first vacancy, refusal error) {
 	members, start := c.plan.Members, c.preferred()
 	for _, tried := range [...]bool{false, true} {
 		for i := range members {
@@ -74,14 +74,14 @@ func (c *call) tryMembers(a *admission) (first opening, refusal error) {
 			if !c.mayUse(m) || (c.triedIndex(m) >= 0) != tried {
 				continue
 			}
-			wait := c.heldFor(m)
+			wait := c.unavailableFor(m)
 			var err error
 			if wait <= 0 {
 				if err = c.enter(c.ctx, a, m, &freq.Terms{NoWait: true}); err == nil {
-					return opening{}, nil
+					return vacancy{}, nil
 				}
 			}
-			if next, ok := c.openingAt(m, wait, err); !ok {
+			if next, ok := c.vacancyAt(m, wait, err); !ok {
 				refusal = c.sooner(refusal, err)
 			} else if first.member == nil || next.wait < first.wait {
 				first = next
@@ -91,18 +91,18 @@ func (c *call) tryMembers(a *admission) (first opening, refusal error) {
 	return first, refusal
 }
 
-// openingAt describes a member that has refused, or else is held for so long. It
+// vacancyAt describes a member that has refused, or else is held for so long. It
 // reports false if the call cannot wait for that member.
-func (c *call) openingAt(m *Member, held time.Duration, refusal error) (opening, bool) {
+func (c *call) vacancyAt(m *Member, held time.Duration, refusal error) (vacancy, bool) {
 	if refusal == nil {
-		return opening{m, held, &freq.LimitError{Rule: "@" + m.Account.Name, RetryAfter: held, Paused: true}, false}, true
+		return vacancy{m, held, &freq.LimitError{Rule: "@" + m.Account.Name, RetryAfter: held, Paused: true}, false}, true
 	}
 	limited, ok := errors.AsType[*freq.LimitError](refusal)
 	if !ok {
-		return opening{}, false
+		return vacancy{}, false
 	}
 	expected, _ := m.Gate.Estimate(c.ctx, c.ruleCharges()...)
-	return opening{m, max(limited.RetryAfter, expected), refusal, true}, true
+	return vacancy{m, max(limited.RetryAfter, expected), refusal, true}, true
 }
 
 // sooner returns the refusal of the breaker that will close first. A breaker's says
@@ -119,6 +119,9 @@ func (c *call) sooner(a, b error) error {
 // its members in turn, unless one picked at random has more quota left.
 func (c *call) preferred() int {
 	members := c.plan.Members
+	if m := c.last.member; m != nil && m.Policy.schedule(c.last.schedule).Before != nil {
+		return m.Index // it has just been mended
+	}
 	if !c.plan.Spread {
 		return 0
 	}
@@ -137,22 +140,36 @@ func (c *call) quotaLeft(m *Member) float64 {
 	return left
 }
 
-// waitInLine waits for one member's rules. It gives up on that member, and asks to
+// waitForRules waits for one member's rules. It gives up on that member, and asks to
 // look again, if its breaker opens or the wait is far longer than was expected.
-func (c *call) waitInLine(a *admission, next *opening, terms freq.Terms) (again bool, refusal error) {
+func (c *call) waitForRules(a *admission, next *vacancy, terms freq.Terms) (again bool, refusal error) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
 	if next.wait > 0 && next.wait < forever/4 && len(c.plan.Members) > 1 {
-		defer time.AfterFunc(2*next.wait+lineSlack, cancel).Stop()
+		defer time.AfterFunc(2*next.wait+waitSlack, cancel).Stop()
 	}
 	refusal = c.enter(ctx, a, next.member, &terms)
+	if refusal == nil && next.member.Account.pausedFor() > 0 {
+		return c.changeMember(a, next.member)
+	}
 	moveOn := ctx.Err() != nil || errors.Is(refusal, ErrBreakerOpen)
 	return refusal != nil && moveOn && c.ctx.Err() == nil && !terms.NoWait, refusal
 }
 
+// changeMember gives back an admission to an account that was paused during the wait.
+// The call keeps what it has waited for, as far as the pool's own limits can refund it.
+func (c *call) changeMember(a *admission, paused *Member) (again bool, refusal error) {
+	for _, rule := range paused.Rules {
+		a.permit.Refund(c.ctx, rule.Name)
+	}
+	c.cancel(a)
+	*a = admission{member: paused}
+	return true, nil
+}
+
 // waitOutPause sleeps until an account's pause or a member's backoff is over, if the
 // call may wait that long.
-func (c *call) waitOutPause(next *opening, terms *freq.Terms, waited time.Duration) (again bool, refusal error) {
+func (c *call) waitOutPause(next *vacancy, terms *freq.Terms, waited time.Duration) (again bool, refusal error) {
 	if terms.NoWait || next.wait > max(next.member.maxWait, terms.Pause)-waited || !c.hasTime(next.wait) {
 		return false, next.refusal
 	}
@@ -171,8 +188,8 @@ func (c *call) triedIndex(m *Member) int {
 	return slices.IndexFunc(c.Tried, func(t Tried) bool { return t.Member == m.Name })
 }
 
-// heldFor returns how long the call has to keep away from m.
-func (c *call) heldFor(m *Member) time.Duration {
+// unavailableFor returns how long the call has to keep away from m.
+func (c *call) unavailableFor(m *Member) time.Duration {
 	wait := m.Account.pausedFor()
 	if i := c.triedIndex(m); i >= 0 {
 		wait = max(wait, time.Until(c.Tried[i].Ready))
@@ -204,12 +221,16 @@ func (c *call) noteInPool() {
 }
 
 // waitInPool keeps the call away from the member that has just failed for wait, and
-// returns the time until some member is ready for it.
-func (c *call) waitInPool(wait time.Duration) time.Duration {
+// returns the time until some member is ready for it. If a before= function is to mend
+// that member, the call stays with it.
+func (c *call) waitInPool(wait time.Duration, mended bool) time.Duration {
+	if mended {
+		return wait
+	}
 	c.markTried(c.last.member, time.Now().Add(wait))
 	least := forever
 	for _, m := range c.plan.Members {
-		if held := c.heldFor(m); c.mayUse(m) && c.openFor(m) <= held {
+		if held := c.unavailableFor(m); c.mayUse(m) && c.openFor(m) <= held {
 			least = min(least, held)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -181,4 +182,47 @@ func TestOneOfThreeMembersFails(t *testing.T) {
 			assert.LessOrEqual(t, back, 10*time.Second+50*ms)
 		})
 	}
+}
+
+func TestAMembersOwnKeyIsSent(t *testing.T) {
+	list := members("a")
+	list[0].Options = []wrap.Option{wrap.WithPolicy("*", func(p *retry.Policy) { p.IdempotencyKey = true })}
+	var keys []string
+	_, _ = definePool(t, false, list, wrap.Spec[int]{Policy: &retry.Policy{Max: 1}}).Call(t.Context(), func(ctx context.Context) (int, error) {
+		keys = append(keys, retry.IdempotencyKey(ctx))
+		return 0, badGateway
+	})
+	require.Len(t, keys, 2)
+	assert.NotEmpty(t, keys[0])
+}
+
+func TestWaitersLeaveAnAccountThatIsPaused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDiary()
+		method := definePool(t, false, members("a", "b"), wrap.Spec[int]{Rules: []freq.Rule{{Name: "n", Limit: 1, Period: time.Second, Wait: time.Hour}}})
+		var calls sync.WaitGroup
+		for range 4 {
+			calls.Go(func() {
+				_, _ = method.Call(t.Context(), d.noting(func(_ context.Context, member string) error {
+					if time.Sleep(100 * ms); member == "a" {
+						return throttle("60")
+					}
+					return nil
+				}))
+			})
+			synctest.Wait()
+		}
+		calls.Wait()
+		assert.Equal(t, "a@0s b@1s b@2s b@3s", d.take())
+	})
+}
+
+func TestARetryUsesTheMemberThatBeforeMended(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, answers := newDiary(), map[string]error{"a": status(401), "b": status(401)}
+		refresh := &retry.Before{Run: func(_ context.Context, failed retry.Attempt) error { delete(answers, failed.Member); return nil }}
+		policy := &retry.Policy{Max: 3, Schedules: []retry.Schedule{{When: []retry.Condition{retry.Status(401)}, Max: 1, Before: refresh}}}
+		_, err := definePool(t, false, members("a", "b"), wrap.Spec[int]{Policy: policy}).Call(t.Context(), d.byMember(answers))
+		assert.NoError(t, err, d.take())
+	})
 }

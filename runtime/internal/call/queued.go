@@ -122,7 +122,7 @@ func (p *Plan) openTurn(ctx context.Context, turn *Turn) *call {
 		charges[i] = turn.Charges[p.chargeName(i)]
 	}
 	c.charges.set(charges)
-	c.last.discarded = true
+	c.last.discarded, c.polled = true, c.Polls > 0
 	return c
 }
 

@@ -3,6 +3,7 @@ package call_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -88,5 +89,18 @@ func TestTurn(t *testing.T) {
 		require.ErrorIs(t, turn.Refusal, retry.ErrBudget)
 		assert.Equal(t, 10*time.Second, turn.Wait)
 		assert.Equal(t, 11, turn.Attempts)
+	})
+}
+
+func TestAQueuedPollThatRunsOutOfTimeIsPending(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		method := define(t, wrap.Spec[int]{Until: func(int) bool { return false }, Queued: func(p *retry.Policy) { p.TotalTimeout = time.Minute }})
+		q := call.QueuedOf((*call.Runner[int])(method))
+		state, _, err := q.Accept(t.Context(), nil)
+		require.NoError(t, err)
+		turn, poll := &call.Turn{State: state}, func(context.Context) (int, error) { return 1, nil }
+		q.Take(t.Context(), turn, poll, nil)
+		time.Sleep(time.Minute)
+		assert.ErrorIs(t, q.Take(t.Context(), turn, poll, nil).Err, retry.ErrPending)
 	})
 }

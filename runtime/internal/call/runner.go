@@ -40,9 +40,10 @@ func (r *Runner[T]) Init(plan, queued *Plan, readers Readers[T]) {
 	for _, name := range plan.RuleNames {
 		plan.settled = append(plan.settled, readers.Settle[name] != nil)
 	}
+	_, plan.noResult = any(r).(*Runner[struct{}])
 	plan.prepare(result.Of[T](), r.readers != nil)
 	if queued != nil {
-		queued.settled = plan.settled
+		queued.settled, queued.noResult = plan.settled, plan.noResult
 		queued.prepare(plan.shape, r.readers != nil)
 	}
 	if plan.fast {
@@ -176,7 +177,7 @@ func (r *Runner[T]) run(c *call, value *T, fn func(context.Context) (T, error), 
 	}
 
 	var pending T
-	if t.done != nil && !r.plan.shape.HasBody() {
+	if t.done != nil {
 		t.keep = func() { pending = *value }
 	}
 	c.run(&t)

@@ -2,6 +2,7 @@ package call_test
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -210,5 +211,35 @@ func TestUntil(t *testing.T) {
 	bubble(t, "a failure that is not retried comes back untouched", func(t *testing.T) {
 		_, err := poll(t, retry.Policy{}, 9, newDiary().inTurn(nil, errPlain))
 		assert.Same(t, errPlain, err)
+	})
+}
+
+func TestTotalTimeoutCoversBeforeAndTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDiary()
+		slow := &retry.Before{Run: func(context.Context, retry.Attempt) error { time.Sleep(9 * time.Second); return nil }}
+		_, _ = retry.Do(t.Context(), retry.Policy{TotalTimeout: 10 * time.Second, Schedules: []retry.Schedule{
+			{When: []retry.Condition{retry.Status(401)}, Max: 1, Backoff: retry.Fixed(8 * time.Second), Before: slow},
+		}}, d.inTurn(status(401), nil))
+		assert.Equal(t, "@0s", d.take())
+		assert.LessOrEqual(t, time.Since(d.start), 10*time.Second)
+	})
+}
+
+func TestPollingKeepsAResultThatHoldsAResponse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		type results struct {
+			State    string
+			Response *http.Response
+		}
+		method := define(t, wrap.Spec[results]{Policy: &retry.Policy{TotalTimeout: 5 * time.Second}, Until: func(r results) bool { return r.State == "done" }})
+		got, err := method.Call(t.Context(), func(ctx context.Context) (results, error) {
+			if err := sleep(ctx, 2*time.Second); err != nil {
+				return results{}, err
+			}
+			return results{"running", &http.Response{StatusCode: 200, Body: http.NoBody}}, nil
+		})
+		require.ErrorIs(t, err, retry.ErrPending)
+		assert.Equal(t, "running", got.State)
 	})
 }

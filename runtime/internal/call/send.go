@@ -23,7 +23,7 @@ type attempt struct {
 	waitReason WaitReason
 	// sentAt is read only for a breaker under a deadline, or for an observer.
 	sentAt time.Duration
-	// runsEnded is the count of the same name when the attempt began.
+	// runsEnded is how many runs of before= functions had ended when the attempt began.
 	runsEnded uint64
 }
 
@@ -58,14 +58,14 @@ func (c *call) send(t *task, a *admission) (refusal error) {
 	}
 	c.judge(t)
 	found = c.last.health
+	if c.plan.pooled {
+		c.noteInPool() // before the permit is freed, so that the next in line knows
+	}
 
 	if l != nil {
 		c.finishLease(t, l)
 	} else if m.Gate != nil {
 		c.finishPermit(t, &a.permit)
-	}
-	if c.plan.pooled {
-		c.noteInPool()
 	}
 	if m.Observer != nil {
 		m.Observer.Attempted(c.ctx, c.last.Attempt, c.plan.clock()-c.last.sentAt)
@@ -95,19 +95,22 @@ func (c *call) startAttempt(ctx context.Context, m *Member) context.Context {
 	if c.Attempts == 0 && c.plan.Policy.Budget != nil {
 		c.plan.Policy.Budget.countCall()
 	}
+	watched := m.watched || c.streams != nil
 	c.last = attempt{}
 	c.last.member, c.last.discarded = m, true
-	if m.watched || c.plan.Costed || c.nested || c.Attempts > 0 || c.Key != "" {
+	if watched || c.plan.Costed || c.nested || c.Attempts > 0 || c.Key != "" {
 		// Setting each field is quicker than copying a literal.
 		s := new(scope.Scope)
 		s.Context, s.Earlier, s.Previous, s.Key = ctx, int32(c.Attempts), c.Err, c.Key
-		s.Watched, s.Disabled = m.watched, c.nested && scope.Of(c.ctx).Disabled
+		s.Watched, s.Disabled = watched, c.nested && scope.Of(c.ctx).Disabled
 		if c.plan.pooled {
 			s.Member = &m.Member
 		}
 		c.last.scope, ctx = s, s
 	}
-	c.Attempts++
+	if c.Attempts++; c.Attempts == 1 {
+		c.firstScope = c.last.scope
+	}
 	c.last.Number = c.Attempts
 	if len(policy.Schedules) > 0 {
 		c.last.runsEnded = runsEnded.Load()
@@ -150,11 +153,11 @@ func (c *call) cause(t *task) error {
 			return errs.Status(resp.StatusCode, resp.Header)
 		}
 	}
-	if c.last.scope.Silent() {
+	if c.last.scope.Silent() || c.plan.noResult || !c.last.member.watched {
 		return nil
 	}
 	// A method that turns a 404 into an empty result has dealt with it. A throttle or
-	// a 5xx that it hides is still a failure.
+	// a 5xx that it hides in a result is still a failure.
 	if seen := c.last.scope.Traffic(); seen.Status >= http.StatusInternalServerError || isThrottle(&seen) {
 		return errs.Status(seen.Status, seen.Header)
 	}

@@ -37,13 +37,13 @@ const (
 
 // evidence is what the conditions need to know of a failure, besides its Attempt.
 type evidence struct {
-	unsent     bool // nothing of the request that failed was written
-	unanswered bool // an HTTP request is known to have had no reply
-	quiet      bool // no request of the attempt was seen to be written
-	maybeDone  bool // an earlier request of the attempt may have taken effect
-	idempotent bool // repeating the call on this account is harmless
-	repeatable bool // idempotent, keyed or queued
-	advice     failure.Advice
+	unsent         bool // nothing of the request that failed was written
+	unanswered     bool // an HTTP request is known to have had no reply
+	nothingWritten bool // no request of the attempt was seen to be written
+	maybeDone      bool // an earlier request of the attempt may have taken effect
+	idempotent     bool // repeating the call on this account is harmless
+	repeatable     bool // idempotent, keyed or queued
+	advice         failure.Advice
 }
 
 // slowAttempt is how long an attempt must have run for the caller's deadline to
@@ -68,14 +68,14 @@ func (c *call) judge(t *task) {
 	var e evidence
 	facts := failure.Read(a.Err)
 	c.readFailure(t, &facts, &e)
-	if a.kind = failed; facts.Refused && !facts.Permanent && e.quiet {
+	if a.kind = failed; facts.Refused && !facts.Permanent && e.nothingWritten {
 		a.kind, a.noEffect, a.neverSent = refused, true, true
 		return
 	}
 	e.idempotent = a.idempotent || hasIdempotencyKey(a.scope.Request())
 	e.repeatable = e.idempotent || policy.Keyed || c.turn != nil
 	a.noEffect = !e.maybeDone && (e.unsent || a.Throttled || a.Status/100 == 4)
-	a.neverSent = e.unsent && e.quiet
+	a.neverSent = e.unsent && e.nothingWritten
 
 	named := noMatch // by on=
 	if !facts.Final && policy.Except.match(c.ctx, &e, &a.Attempt) == noMatch {
@@ -131,7 +131,7 @@ func (c *call) readFailure(t *task, facts *failure.Facts, e *evidence) {
 	if a.header = facts.Header; a.RetryAfter == 0 {
 		a.RetryAfter = facts.ThrottleWait
 	}
-	e.advice, e.quiet = facts.ShouldRetry, seen.Written == 0 && seen.Replies == 0 && seen.Effects == 0
+	e.advice, e.nothingWritten = facts.ShouldRetry, seen.Written == 0 && seen.Replies == 0 && seen.Effects == 0
 	if !facts.Permanent && (a.member.watched || a.member.Gate != nil) {
 		c.readTraffic(e, &seen)
 	}
@@ -164,7 +164,8 @@ func (c *call) readTraffic(e *evidence, seen *scope.Traffic) {
 	case !e.unsent && !a.Throttled && a.Status/100 != 4:
 		return
 	case seen.Request != nil: // wrap.Transport knows each request's method and status
-		e.maybeDone = seen.Effects > 0
+		// A reply can be a success with a throttle in its body.
+		e.maybeDone = seen.Effects > 1 || seen.Effects == 1 && (!a.Throttled || !seen.Accepted)
 	case e.unsent:
 		e.maybeDone = seen.Replies > 0 || seen.Written > 0 && !declined
 	default:

@@ -94,17 +94,6 @@ func sameElements(a, b reflect.Value) bool {
 // The attempt has after, and before keeps what that held at first.
 type copied struct{ original, before, after reflect.Value }
 
-// written reports whether the attempt changed its copy.
-func (c copied) written() bool {
-	switch c.after.Kind() {
-	case reflect.Pointer:
-		return !identical(c.before.Elem(), c.after.Elem())
-	case reflect.Slice:
-		return !sameElements(c.before, c.after)
-	}
-	return c.changedKeys() != nil
-}
-
 // writeBack passes on what the attempt wrote into its copy. It writes nothing else,
 // so calls may share an argument that they only read.
 func (c copied) writeBack() {

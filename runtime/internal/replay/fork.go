@@ -67,8 +67,8 @@ func (f *Forked[A]) Copy() A {
 }
 
 // Adopt takes the arguments that Copy gave to the attempt that won. The first attempt
-// must have ended. If the winner wrote to its arguments, the caller's are made to hold
-// the same, and what the first attempt wrote is undone. Otherwise nothing is written.
+// must have ended. The caller's arguments are made to hold the same as the winner's,
+// which undoes what the first attempt wrote. Only what differs is written.
 func (f *Forked[A]) Adopt(won A) { f.fork.adopt(reflect.ValueOf(won)) }
 
 // save records what v leads to, and reports whether each attempt can have its own.
@@ -209,7 +209,7 @@ func (f *fork) adopt(won reflect.Value) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, attempt := range f.attempts {
-		if !identical(attempt.args, won) || !slices.ContainsFunc(attempt.copies, copied.written) {
+		if !identical(attempt.args, won) {
 			continue
 		}
 		for _, c := range attempt.copies {

@@ -143,7 +143,7 @@ func TestOverlappingAttemptsWriteToTheirOwnArguments(t *testing.T) {
 	assert.Same(t, callers.Out, callers.Out.Owner)
 }
 
-func TestAdoptWritesNothingIfTheWinnerWroteNothing(t *testing.T) {
+func TestAdoptWritesOnlyWhatDiffers(t *testing.T) {
 	callers := newManyArgs()
 	callers.Out.Ratio = math.NaN()
 	var calls sync.WaitGroup
@@ -156,7 +156,7 @@ func TestAdoptWritesNothingIfTheWinnerWroteNothing(t *testing.T) {
 	fork := mustFork(t, callers)
 	callers.Out.Name = "first"
 	fork.Adopt(fork.Copy())
-	assert.Equal(t, "first", callers.Out.Name)
+	assert.Equal(t, "old", callers.Out.Name, "the loser's write is undone")
 }
 
 func TestForkClonesARequest(t *testing.T) {

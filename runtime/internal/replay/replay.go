@@ -127,7 +127,7 @@ func overlap(streams []*found) error {
 		g, ok := f.stream.(*guard)
 		return ok && g.wrapsUnknownReader()
 	})
-	if unknown >= 0 && slices.ContainsFunc(streams, func(f *found) bool { return has[inMemory](f.stream) || has[*file](f.stream) }) {
+	if unknown >= 0 && slices.ContainsFunc(streams, func(f *found) bool { return has[lagging](f.stream) || has[*file](f.stream) }) {
 		return explain(streams[unknown].path, errOverlaps)
 	}
 	return nil

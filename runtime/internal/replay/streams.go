@@ -20,7 +20,7 @@ func (s *scanner) scanStream(v reflect.Value, tr, declared *traits) *node {
 		return nil // it is read at offsets, so it has no position
 	case !v.CanInterface():
 		return s.unwatched(errUnseen)
-	case isLabel(v, tr, declared):
+	case onlyWrapsReader(v, tr, declared):
 		return s.scanStruct(v, tr)
 	}
 	if v = detach(v); v.Kind() != reflect.Pointer {
@@ -50,11 +50,11 @@ func (s *scanner) newStream(v reflect.Value, tr, declared *traits) stream {
 	}
 	switch r := value.(type) {
 	case *bytes.Reader:
-		return snapshot(*r)
+		return snapshot(r)
 	case *strings.Reader:
-		return snapshot(*r)
+		return snapshot(r)
 	case *io.SectionReader:
-		return snapshot(*r)
+		return snapshot(r)
 	case *bytes.Buffer:
 		if role.reads {
 			return s.newBuffer(r, role.writes)
@@ -116,9 +116,9 @@ func (s *scanner) unsearched(holdsReader bool) *node {
 	return s.unwatched(errUnseen)
 }
 
-// isLabel reports whether v is a struct that only puts a name or a Close method on
+// onlyWrapsReader reports whether v is a struct that only puts a name or a Close method on
 // the reader that it embeds, so that a copy around another reader is as good.
-func isLabel(v reflect.Value, tr, declared *traits) bool {
+func onlyWrapsReader(v reflect.Value, tr, declared *traits) bool {
 	if len(tr.searched) != 1 || !tr.searched[0].exported || !tr.of.FieldByIndex(tr.searched[0].index).Anonymous {
 		return false
 	}
@@ -132,20 +132,47 @@ func isLabel(v reflect.Value, tr, declared *traits) bool {
 
 // inMemory replays a reader by copies of the same type, so that net/http still knows
 // its length. The first attempt gets the caller's own, and may go on reading it after
-// it has failed, so that one is never touched again.
-type inMemory struct {
+// it has failed, so only [Set.CatchUp] touches that one again.
+type inMemory[R any] struct {
 	passive
-	fresh func() any
+	own, latest *R
+	start       R
 }
 
 // snapshot replays a reader whose whole state is in its struct.
-func snapshot[R any](start R) stream { return inMemory{fresh: func() any { return new(start) }} }
+func snapshot[R any](own *R) stream { return &inMemory[R]{own: own, start: *own} }
 
-func (m inMemory) next(first bool) (any, error) {
+func (m *inMemory[R]) next(first bool) (any, error) {
 	if first {
 		return nil, nil
 	}
-	return m.fresh(), nil
+	m.latest = new(m.start)
+	return m.latest, nil
+}
+
+func (m *inMemory[R]) isBehind() bool { return m.latest != nil }
+func (m *inMemory[R]) catchUp()       { *m.own = *m.latest }
+
+// lagging is an inMemory of any type.
+type lagging interface {
+	isBehind() bool
+	catchUp()
+}
+
+// CatchUp leaves each of the caller's readers in memory where the last attempt left its
+// copy, as the bare call would have. If there is any such reader, it first asks idle
+// whether the attempts have stopped reading.
+func (s *Set) CatchUp(idle func() bool) {
+	asked := false
+	for _, f := range s.streams {
+		if r, ok := f.stream.(lagging); ok && r.isBehind() {
+			if !asked && !idle() {
+				return
+			}
+			asked = true
+			r.catchUp()
+		}
+	}
 }
 
 // newBuffer tells input from output. A buffer that may be written to and already holds
@@ -153,7 +180,7 @@ func (m inMemory) next(first bool) (any, error) {
 func (s *scanner) newBuffer(b *bytes.Buffer, writable bool) stream {
 	switch data := slices.Clip(b.Bytes()); {
 	case !writable, len(data) > 0 && s.reusable:
-		return inMemory{fresh: func() any { return bytes.NewBuffer(data) }}
+		return &inMemory[bytes.Buffer]{own: b, start: *bytes.NewBuffer(data)}
 	case len(data) > 0:
 		s.refuse(errBuffer)
 	case !s.reusable:

@@ -28,13 +28,15 @@ type Traffic struct {
 	// These come from net/http/httptrace.
 	Stage   Stage // of the latest request
 	Written int   // the requests that reached the stage Written
+	Uploads int   // those of them that are still being written
 	Replies int   // the requests that were answered
 
 	// These come from wrap.Transport, and are zero without it.
-	Request *http.Request // the latest
-	Status  int           // of the reply to Request; 0 if there was none
-	Header  http.Header
-	Effects int // the requests that may have changed something
+	Request  *http.Request // the latest
+	Status   int           // of the reply to Request; 0 if there was none
+	Header   http.Header
+	Effects  int  // the requests that may have changed something
+	Accepted bool // Request is one of them, and was answered with a success
 }
 
 // A Wire collects the Traffic of an attempt. Goroutines may share it.
@@ -66,7 +68,8 @@ func (w *Wire) clientTrace(parent context.Context, traceKey any) any {
 	}
 	w.trace.GetConn = func(string) { w.Update(func(t *Traffic) { t.Stage = Connecting }) }
 	w.trace.GotConn = func(httptrace.GotConnInfo) { w.Update(func(t *Traffic) { t.Stage = Connected }) }
-	w.trace.WroteHeaders = func() { w.Update(func(t *Traffic) { t.Stage = Written; t.Written++ }) }
+	w.trace.WroteHeaders = func() { w.Update(func(t *Traffic) { t.Stage = Written; t.Written++; t.Uploads++ }) }
+	w.trace.WroteRequest = func(httptrace.WroteRequestInfo) { w.Update(func(t *Traffic) { t.Uploads = max(t.Uploads-1, 0) }) }
 	w.trace.GotFirstResponseByte = func() { w.Update(func(t *Traffic) { t.Stage = Answered; t.Replies++ }) }
 	w.value = &w.trace
 	if httptrace.ContextClientTrace(parent) != nil {

@@ -109,8 +109,8 @@ func (w *ClientWrapper) Get(ctx context.Context, id string) (*User, error) {
 	}
 	return wrap.Hedge(ctx, w.get, arguments{id}, func(ctx context.Context, args arguments) (*User, error) {
 		return w.next.For(ctx).Get(ctx, args.ID)
-	}, func(ctx context.Context, cause error) (*User, error) {
-		return cachedUser(ctx, id, cause)
+	}, func(ctx context.Context, args arguments, cause error) (*User, error) {
+		return cachedUser(ctx, args.ID, cause)
 	})
 }
 
@@ -122,8 +122,8 @@ func (w *ClientWrapper) GetAsync(ctx context.Context, id string) *retry.Future[*
 	}
 	return wrap.GoHedge(ctx, w.get, arguments{id}, func(ctx context.Context, args arguments) (*User, error) {
 		return w.next.For(ctx).Get(ctx, args.ID)
-	}, func(ctx context.Context, cause error) (*User, error) {
-		return cachedUser(ctx, id, cause)
+	}, func(ctx context.Context, args arguments, cause error) (*User, error) {
+		return cachedUser(ctx, args.ID, cause)
 	})
 }
 
@@ -495,14 +495,14 @@ func (w *ShadowsWrapper) Get(ctx context.Context, causeArg string, err string, r
 		Err   string
 		Res   string
 	}
-	result, callErr := wrap.Hedge(ctx, w.get, arguments{causeArg, err, res}, func(ctx context.Context, args arguments) (result shadowsGetResult, callErr error) {
-		result.Value, result.Value2, callErr = w.next.For(ctx).Get(ctx, args.Cause, args.Err, args.Res)
-		return result, callErr
-	}, func(ctx context.Context, callErr2 error) (result shadowsGetResult, callErr error) {
-		result.Value, result.Value2, callErr = cause(ctx, causeArg, err, res, callErr2)
-		return result, callErr
+	result, callErr2 := wrap.Hedge(ctx, w.get, arguments{causeArg, err, res}, func(ctx context.Context, args arguments) (result shadowsGetResult, callErr2 error) {
+		result.Value, result.Value2, callErr2 = w.next.For(ctx).Get(ctx, args.Cause, args.Err, args.Res)
+		return result, callErr2
+	}, func(ctx context.Context, args arguments, callErr error) (result shadowsGetResult, callErr2 error) {
+		result.Value, result.Value2, callErr2 = cause(ctx, args.Cause, args.Err, args.Res, callErr)
+		return result, callErr2
 	})
-	return result.Value, result.Value2, callErr
+	return result.Value, result.Value2, callErr2
 }
 
 // shadowsGetResult holds the results of Get.
@@ -525,8 +525,8 @@ func (w *ShadowsWrapper) Find(ctx context.Context, wrapArg string, args string, 
 	res, err := wrap.Hedge(ctx, w.find, arguments{wrapArg, args, User}, func(ctx context.Context, own arguments) (res shadowsFindResult, err error) {
 		res.Value, res.Value2, err = w.next.For(ctx).Find(ctx, own.Wrap, own.Args, own.User)
 		return res, err
-	}, func(ctx context.Context, callErr error) (res shadowsFindResult, err error) {
-		res.Value, res.Value2, err = cause(ctx, wrapArg, args, User, callErr)
+	}, func(ctx context.Context, own arguments, callErr error) (res shadowsFindResult, err error) {
+		res.Value, res.Value2, err = cause(ctx, own.Wrap, own.Args, own.User, callErr)
 		return res, err
 	})
 	return res.Value, res.Value2, err
