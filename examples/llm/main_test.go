@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/retrygen/retrygen/internal/redistest"
+	"github.com/retrygen/retrygen/internal/standin"
 )
 
 // The test starts itself as the program, with this in the environment.
@@ -62,12 +63,13 @@ func TestTwoProcessesShareOneAccount(t *testing.T) {
 	}
 	// The terse model runs out of requests, as it gets 54 and has 50 at first. The wordy one
 	// runs out of tokens, as it gets 21 requests for 4,096 and has 80,000.
-	terse, wordy := newModel(100), newModel(4096)
+	// No header reports the terse model's tokens, so only settling can give them back.
+	terse, wordy := newModel(100, nil), newModel(4096, standin.Anthropic("output-tokens"))
 	v := &vendor{models: map[string]model{"terse": terse, "wordy": wordy}, flow: make(chan struct{})}
 	server := httptest.NewServer(v)
 	defer server.Close()
 	// The work takes a few seconds. If the terse model's 54 reservations were not
-	// settled, the quota would not have room for them in under 100.
+	// settled, the quota would not have room for them within a minute.
 	ctx, cancel := context.WithTimeout(t.Context(), 55*time.Second)
 	defer cancel()
 	args := []string{"-url", server.URL, "-redis", redistest.New(t).Addr}

@@ -17,14 +17,14 @@ type model struct {
 	requests, tokens *standin.Vendor
 }
 
-func newModel(replyTokens int) model {
-	bucket := func(limit int, subject string) *standin.Vendor {
+func newModel(replyTokens int, tokenHeaders standin.Headers) model {
+	bucket := func(limit int, headers standin.Headers) *standin.Vendor {
 		return standin.New(standin.Config{
 			Limit: limit, Period: time.Minute, Algorithm: standin.Bucket,
-			Headers: standin.Anthropic(subject), RetryAfter: true, Delay: 10 * time.Millisecond,
+			Headers: headers, RetryAfter: true, Delay: 10 * time.Millisecond,
 		})
 	}
-	return model{replyTokens, bucket(50, "requests"), bucket(80_000, "output-tokens")}
+	return model{replyTokens, bucket(50, standin.Anthropic("requests")), bucket(80_000, tokenHeaders)}
 }
 
 // A vendor imitates Anthropic's streaming of messages. It reserves a request's

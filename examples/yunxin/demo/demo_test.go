@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -63,6 +64,9 @@ func TestDemo(t *testing.T) {
 }
 
 func TestQuotaOnTheNamedRedis(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the quota")
+	}
 	addr := redistest.Addr(t)
 	var out strings.Builder
 	require.NoError(t, quotaScene(t.Context(), &out, addr))
@@ -70,12 +74,19 @@ func TestQuotaOnTheNamedRedis(t *testing.T) {
 }
 
 func TestClientsThatShareRedisKeepTheQuota(t *testing.T) {
-	rdb := redis.NewClient(&redis.Options{Addr: redistest.Addr(t)})
-	defer rdb.Close()
-	var out strings.Builder
-	// A busy machine may deliver each client's one request late, so the server has room for those.
-	require.NoError(t, flood(t.Context(), &out, "", quota+clients, sharing(rdb)))
-	assert.Contains(t, out.String(), "240 of 240 arrived; quota kept")
+	if testing.Short() {
+		t.Skip("waits for the quota")
+	}
+	for name, addr := range map[string]string{"redis": redistest.Addr(t), "miniredis": miniredis.RunT(t).Addr()} {
+		t.Run(name, func(t *testing.T) {
+			rdb := redis.NewClient(&redis.Options{Addr: addr})
+			defer rdb.Close()
+			var out strings.Builder
+			// A busy machine may deliver each client's one request late, so the server has room for those.
+			require.NoError(t, flood(t.Context(), &out, "", quota+clients, sharing(rdb)))
+			assert.Contains(t, out.String(), "240 of 240 arrived; quota kept")
+		})
+	}
 }
 
 func TestAutoFindsTheQuotaAndFollowsIt(t *testing.T) {
