@@ -25,7 +25,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
-// campaignSize is how many messages are queued at a time: about ten minutes' worth.
+// campaignSize is how many messages are queued at a time: some minutes' worth.
 const campaignSize = 40_000
 
 // serveStatus serves the status page on the loopback interface until ctx ends. Behind it, a

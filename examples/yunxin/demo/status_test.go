@@ -58,9 +58,13 @@ func TestPausingAQueueInABrowserStopsIt(t *testing.T) {
 	awaitChange(backlog)
 
 	b.click("button[value=pause]")
-	b.await(queue + `.match(/paused[^]*\b0 running/)?.[0]`)
+	b.await(queue + `.match(/paused/)?.[0]`)
+	const clock = `document.querySelector("header p").innerText`
+	awaitChange(clock) // calls that workers already had go on
+	b.await(queue + `.match(/\b0 running/)?.[0]`)
 	stoppedAt := b.await(backlog)
-	awaitChange(`document.querySelector("header p").innerText`) // its clock
+	require.NotEqual(t, "0", stoppedAt)
+	awaitChange(clock)
 	assert.Equal(t, stoppedAt, b.await(backlog))
 
 	b.click("button[value=resume]")
