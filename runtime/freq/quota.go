@@ -76,8 +76,8 @@ func (p *Permit) finishQuota(ctx context.Context, r *gateRule, part *part, reply
 	if r.follow.readsHeaders() && (!reply.Failed || reply.Header != nil) {
 		r.watchResponses(reply.Header != nil)
 	}
-	if reply.Throttled {
-		u.Span = int64(min(hintFor(reply, &u), r.maxPause))
+	if reply.Throttled && (!u.Reported || u.Reading.Remaining != 0 || !header.OnlyAReset(reply.Header, time.Now())) {
+		u.Span = int64(min(max(reply.RetryAfter, 0), r.maxPause))
 	}
 	r.update(ctx, part, u, reply.Throttled)
 	if part.ticket.Open = 0; reply.Throttled {
@@ -122,18 +122,6 @@ func (p *Permit) blame(reply *Reply) (blamed *gateRule) {
 		}
 	}
 	return blamed
-}
-
-// hintFor returns a throttle's hint, unless that only repeats the reset time of the
-// quota's own reading. The quota knows better what that time means.
-func hintFor(reply *Reply, u *step.Update) time.Duration {
-	now := time.Now()
-	if _, explicit := header.RetryAfter(reply.Header, now); u.Reported && u.Reading.Remaining == 0 && !explicit {
-		if reset, ok := header.UntilReset(reply.Header, now); ok && reply.RetryAfter <= reset+time.Second {
-			return 0
-		}
-	}
-	return max(reply.RetryAfter, 0)
 }
 
 func (r *gateRule) watchResponses(seen bool) {

@@ -102,6 +102,22 @@ func TestOtherRatesAndDelays(t *testing.T) {
 	}
 }
 
+func TestAHighRateOnRedis(t *testing.T) {
+	for _, s := range []scenario{
+		published(bySecond, standin.Sliding, 10_000, time.Second, 5),
+		reporting(headers, standin.Bucket, style{"milliseconds", preciseHeaders}, 10_000, time.Second, 5),
+		silent(steady, standin.Bucket, 2000, time.Second, 20),
+	} {
+		s = s.with("four processes", fleetOf(4, s.vendor.Limit/50, true))
+		s.vendor.Delay = 10 * time.Millisecond
+		t.Run(s.name, func(t *testing.T) {
+			r := simulate(t, s, ours)
+			assert.GreaterOrEqual(t, r.used, 90.0)
+			assert.LessOrEqual(t, r.throttled, 2.0)
+		})
+	}
+}
+
 func preciseHeaders(h http.Header, s standin.Standing) {
 	standin.Seconds(h, s)
 	h.Set("RateLimit-Reset", fmt.Sprintf("%.3f", s.Reset.Seconds()+0.0005))

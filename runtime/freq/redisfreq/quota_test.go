@@ -47,13 +47,12 @@ func newQuotaFleet(t *testing.T, size int, rule freq.Rule) *quotaFleet {
 }
 
 // call makes one call in process i, and returns once Redis has heard of its reply.
-func (f *quotaFleet) call(i int, reply freq.Reply, charges ...freq.Charge) *freq.Permit {
+func (f *quotaFleet) call(i int, reply freq.Reply) {
 	f.Helper()
-	permit, err := f.gates[i].Acquire(f.Context(), freq.Terms{}, charges...)
+	permit, err := f.gates[i].Acquire(f.Context(), freq.Terms{})
 	require.NoError(f, err)
 	permit.Finish(f.Context(), reply)
 	f.usage(i)
-	return &permit
 }
 
 func (f *quotaFleet) usage(i int) freq.Usage {

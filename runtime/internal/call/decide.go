@@ -3,7 +3,6 @@ package call
 import (
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"time"
 
@@ -58,7 +57,7 @@ func (c *call) retryWait() (wait time.Duration, stop error) {
 		return 0, ErrExhausted
 	}
 	backoff := draw(schedule.Waits.Retry(made+1, a.Attempt))
-	if a.member.follows && a.Hinted && isOnlyAReset(a.header) {
+	if a.member.follows && a.Hinted && header.OnlyAReset(a.header, time.Now()) {
 		// The reset may be when a bucket is full, long after it has room. The quota knows
 		// which, and the retry will wait for its permit.
 		a.RetryAfter, a.Hinted = 0, false
@@ -80,13 +79,6 @@ func (c *call) retryWait() (wait time.Duration, stop error) {
 		return 0, ErrRetryAfterTooLong
 	}
 	return wait, nil
-}
-
-func isOnlyAReset(h http.Header) bool {
-	now := time.Now()
-	_, explicit := header.RetryAfter(h, now)
-	_, reset := header.UntilReset(h, now)
-	return reset && !explicit
 }
 
 // retriesUnder returns how many retries the call has made under one schedule.

@@ -50,3 +50,11 @@ func UntilReset(h http.Header, now time.Time) (time.Duration, bool) {
 	}
 	return max(longest, 0), longest != Unknown
 }
+
+// OnlyAReset reports whether a reply's hint comes from [UntilReset] alone. A quota that
+// follows the server knows better what that reset means.
+func OnlyAReset(h http.Header, now time.Time) bool {
+	_, explicit := RetryAfter(h, now)
+	_, reset := UntilReset(h, now)
+	return reset && !explicit
+}

@@ -25,12 +25,19 @@ type meaning struct {
 	sharedUntil int64
 }
 
-func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Reading, throttled bool) {
+func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Reading, reply *step.Update) {
 	used, reset, inexact := p.limit-p.remaining, int64(reading.Reset), int64(reading.ResetError)
 	measurable := p.limit > 0 && p.remaining >= 0 && reset >= 0
-	if reading.Refill != header.Unstated {
+	switch {
+	case reading.Refill != header.Unstated:
 		p.refill = reading.Refill
-	} else if measurable {
+	case !measurable:
+	case p.limit == r.Burst: // the user has said so
+		p.refill = header.Bucket
+	case p.remaining == 0 && reply.Span > 0 && reply.Span+2*inexact < reset/2:
+		// A window would have nothing to give so long before its reset.
+		p.refill = header.Bucket
+	default:
 		p.tellBucketFromWindow(ticket.At, used, reset, inexact)
 	}
 
@@ -56,7 +63,7 @@ func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Re
 
 	if p.remaining >= 0 {
 		dry := max(p.remaining+p.counted, 1)
-		if p.dry != 0 && (throttled && p.explains(reading, ticket.Cost) || p.remaining+2*reading.Rounding < p.dry-s.traffic.sent) {
+		if p.dry != 0 && (reply.Throttled && p.explains(reading, ticket.Cost) || p.remaining+2*reading.Rounding < p.dry-s.traffic.sent) {
 			p.sharedUntil, p.dry = p.heard+10*min(max(p.period, minute), r.Pushback), dry
 		}
 		p.dry = max(p.dry, dry)

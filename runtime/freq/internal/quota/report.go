@@ -157,7 +157,7 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 	}
 	p.sent, p.heard, p.limit, p.remaining = ticket.At, heard, reading.Limit, reading.Remaining
 	p.counted, p.missed = ticket.Mark+ticket.Open, 0
-	p.learn(s, r, ticket, &reading, reply.Throttled)
+	p.learn(s, r, ticket, &reading, reply)
 
 	linger := min(max(p.period, minute), r.Pushback)
 	if p.rate = p.refillRate(r, &reading); p.isBucket() {

@@ -130,3 +130,15 @@ func TestAStatedRateWithNoReset(t *testing.T) {
 	assert.InDelta(t, 9, k.drain(0), 1)
 	assert.Less(t, k.wait(1), 1200*time.Millisecond)
 }
+
+func TestASpentBucketIsKnownFromItsFirstReply(t *testing.T) {
+	told, hinted := newKey(t, 3600, hour), newKey(t, 0, 0)
+	told.rule.Burst = 3600
+	refusal := says(3600, 0, time.Hour)
+	refusal.Throttled = true
+	told.call(refusal)
+	refusal.Span = second
+	hinted.call(refusal)
+	assert.Less(t, told.wait(1), 5*time.Second)
+	assert.Less(t, hinted.wait(1), 5*time.Second)
+}
