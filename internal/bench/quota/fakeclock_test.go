@@ -53,6 +53,9 @@ func TestFakeClock(t *testing.T) {
 			if !c.suits(&s) || c.needsRedis {
 				continue
 			}
+			if c.name != ours && s.row == headers && s.tiers == nil {
+				continue // the style of headers is nothing to the others, which do not read them
+			}
 			for _, s.vendor.Delay = range delays {
 				t.Run(fmt.Sprintf("%s/%s/%s/%v", c.name, s.row, s.name, s.vendor.Delay), func(t *testing.T) {
 					r := simulate(t, s, c.name)

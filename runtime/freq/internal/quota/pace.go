@@ -61,7 +61,7 @@ func (p *pace) spacing(r *Rule, t *terms) float64 {
 	return 0
 }
 
-func (p *pace) take(r *Rule, t *terms, now, cost, late int64) {
+func (p *pace) take(r *Rule, t *terms, now, cost, late, reserved int64) {
 	if p.origin.at == 0 {
 		p.origin.at = now
 	}
@@ -73,7 +73,8 @@ func (p *pace) take(r *Rule, t *terms, now, cost, late int64) {
 		}
 	}
 	if rate := p.spacing(r, t); rate > 0 {
-		p.next = max(p.next, now-min(late, maxLateness))
+		// A call that stood back for reserved permits must not waste their places as well.
+		p.next = max(p.next, now-min(late, maxLateness)-span(float64(reserved)/rate))
 		p.next += min(span(float64(cost)/rate), max(r.Pushback, t.period))
 	}
 	if p.probe > 0 {

@@ -80,7 +80,7 @@ func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Ver
 	}
 	arrived := s.traffic.send(now, cost, open, t.margin, s.latency.mean)
 	s.charge(r, &t, now, cost)
-	s.pace.take(r, &t, now, cost, ask.Late)
+	s.pace.take(r, &t, now, cost, ask.Late, reserved)
 	return step.Verdict{Outcome: step.Passed, Count: s.used(&t)}, step.Ticket{At: now, Mark: arrived, Cost: cost, Open: open}
 }
 
