@@ -33,7 +33,7 @@ type remote struct {
 
 	replica  step.Replica
 	heardAt  int64        // when a run last ended, or was asked for by refresh
-	setting  keySetting // as it was then
+	setting  keySetting   // as it was then
 	mirror   step.Counter // made from the replica when needed
 	fallback *fallback    // nil unless the last run failed
 

@@ -38,11 +38,12 @@ func BenchmarkOneCaller(b *testing.B) {
 	for _, c := range cases {
 		for _, impl := range append(slices.Clip(implementations), implementation{"ping", openPing}) {
 			b.Run("client="+c.name+"/impl="+impl.name, func(b *testing.B) {
-				take := impl.open(b, connect(b, &redis.Options{Addr: addr, ContextTimeoutEnabled: c.contextTimeouts}))
+				rdb := connect(b, &redis.Options{Addr: addr, ContextTimeoutEnabled: c.contextTimeouts})
+				take := impl.open(b, rdb)
 				if c.deadline > 0 {
 					take = within(c.deadline, take)
 				}
-				run(b, take, 1, 1)
+				run(b, rdb, take, 1, 1)
 			})
 		}
 	}
@@ -54,7 +55,8 @@ func BenchmarkManyCallers(b *testing.B) {
 		for _, impl := range implementations {
 			b.Run("keys="+strconv.Itoa(keys)+"/impl="+impl.name, func(b *testing.B) {
 				// With a connection each, no caller waits for the pool.
-				run(b, impl.open(b, connect(b, &redis.Options{Addr: addr, PoolSize: callers})), callers, keys)
+				rdb := connect(b, &redis.Options{Addr: addr, PoolSize: callers})
+				run(b, rdb, impl.open(b, rdb), callers, keys)
 			})
 		}
 	}
@@ -84,8 +86,19 @@ func within(deadline time.Duration, take takeFunc) takeFunc {
 	}
 }
 
+// serverTime returns the seconds of processor time that Redis has used.
+func serverTime(b *testing.B, rdb *redis.Client) (seconds float64) {
+	info := rdb.InfoMap(b.Context(), "cpu")
+	for _, field := range []string{"used_cpu_user", "used_cpu_sys"} {
+		used, err := strconv.ParseFloat(info.Item("CPU", field), 64)
+		require.NoError(b, err)
+		seconds += used
+	}
+	return seconds
+}
+
 // run times b.N calls, and then checks that Redis counted each of them once.
-func run(b *testing.B, take takeFunc, callers, keys int) {
+func run(b *testing.B, rdb *redis.Client, take takeFunc, callers, keys int) {
 	flood := func(calls int) {
 		var started atomic.Int64
 		var wg sync.WaitGroup
@@ -105,10 +118,12 @@ func run(b *testing.B, take takeFunc, callers, keys int) {
 	}
 	warmUp := 10 * callers
 	flood(warmUp)
+	before := serverTime(b, rdb)
 	b.ReportAllocs()
 	b.ResetTimer()
 	flood(b.N)
 	b.StopTimer()
+	b.ReportMetric(1e9*(serverTime(b, rdb)-before)/float64(b.N), "redis-ns/op")
 
 	time.Sleep(100 * time.Millisecond) // Unused leases go back.
 	counted := 0

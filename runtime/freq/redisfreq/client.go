@@ -84,11 +84,17 @@ type trip struct {
 }
 
 // tryBriefly sends the runs on the caller's goroutine. After an error, they are to be sent again.
-func (c *client) tryBriefly(runs []run) trip {
+func (c *client) tryBriefly(l *lane, runs []run) trip {
 	t := trip{began: time.Now()}
-	ctx, cancel := context.WithDeadline(context.Background(), t.began.Add(c.briefLimit()))
-	defer cancel()
-	eval(ctx, c.brief, runs, nil)
+	// Setting a timer can wake a thread, so one context serves a lane's tries for a while.
+	if l.brief == nil || t.began.Sub(l.briefSince) > c.briefLimit()/4 {
+		if l.endBrief != nil {
+			l.endBrief()
+		}
+		l.brief, l.endBrief = context.WithTimeout(context.Background(), c.briefLimit())
+		l.briefSince = t.began
+	}
+	eval(l.brief, c.brief, runs, nil)
 	t.took, t.err = time.Since(t.began), runs[0].err
 	return t
 }

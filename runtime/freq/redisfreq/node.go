@@ -67,7 +67,7 @@ func (n *node) submit(key step.Key, mayBlock bool) step.Reply {
 	// A lone caller near Redis is spared the switches between goroutines, which take as
 	// long as the round trip. If it has no answer soon, a goroutine sends the runs again.
 	runs := n.split(l, keys)
-	t := n.client.tryBriefly(runs)
+	t := n.client.tryBriefly(l, runs)
 	if t.err != nil {
 		go func() {
 			n.conclude(l, runs, n.client.try(runs, path, t.took))

@@ -1,6 +1,7 @@
 package redisfreq
 
 import (
+	"context"
 	"crypto/rand"
 	_ "embed"
 	"errors"
@@ -40,6 +41,11 @@ type lane struct {
 	id     string
 	number int64
 	buffer []byte
+
+	// The context of brief tries, which ends by itself.
+	brief      context.Context
+	endBrief   context.CancelFunc
+	briefSince time.Time
 
 	// Where and when the last answered run left its record.
 	record     string

@@ -25,6 +25,9 @@ func TestRedisDecidesAsMemoryDoes(t *testing.T) {
 			// Spans are a few ticks, so that instants often coincide.
 			tick := []time.Duration{60 * ms, 3 * time.Second}[seed%2]
 			rule := freq.Rule{Name: "r", Limit: 1 + random.IntN(5), Mode: freq.Cluster, Pushback: 9 * tick}
+			if seed%4 < 2 {
+				rule.Outage = freq.Refuse() // With no tally to keep, most calls take the script's short way.
+			}
 			rule.Period, rule.Ban = time.Duration(1+random.IntN(12))*tick, time.Duration(random.IntN(3))*4*tick
 			rule.Extend = rule.Ban > 0 && random.IntN(2) == 0
 			if random.IntN(2) == 0 {

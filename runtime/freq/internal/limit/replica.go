@@ -19,10 +19,15 @@ var (
 	inflightLua string
 	//go:embed run.lua
 	runLua string
+	//go:embed plain.lua
+	plainLua string
 
-	limitScript    = step.Script{Format: "v1", Lua: sharedLua + limitLua + runLua}
-	inflightScript = step.Script{Format: "f1", Lua: sharedLua + inflightLua + runLua}
+	limitScript    = step.Script{Format: "v1", Lua: shortSide + "local function build()\n" + sharedLua + limitLua + runLua + "return run\nend\n" + plainLua}
+	inflightScript = step.Script{Format: "f1", Lua: shortSide + sharedLua + inflightLua + runLua}
 )
+
+// shortSide is the greatest length of a side key that holds only a tally.
+const shortSide = "local SHORT_SIDE = 42\n"
 
 // RenewEvery is how often a process must tell Redis of the permits that it holds.
 // They lapse ten seconds after it last did.

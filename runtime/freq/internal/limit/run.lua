@@ -13,7 +13,7 @@
 local TAKE, CANCEL, SETTLE, PAUSE, RESET, SET_RATE, CLAIM, WITHDRAW = 0, 1, 3, 4, 5, 6, 8, 9 -- step.Kind
 local REFUSED, BANNED, PAUSED, PASSED, TOO_LARGE = 0, 1, 2, 3, 4 -- step.Outcome
 local POLL_EVERY, CLAIM_LIFE = 500000, 250000 -- step.PollEvery, step.ClaimLife
-local MIN_MEMORY, SHORT_SIDE = 2000000, 42
+local MIN_MEMORY = 2000000
 
 local side, sideChanged -- nil until readSide
 
