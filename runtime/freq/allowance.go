@@ -28,7 +28,6 @@ type allowance struct {
 	roundTrip  atomic.Int64 // to the store, as last measured
 	granted    atomic.Int64 // permits of the cells that have been freed
 	cells      *table.Table[cell]
-	budget     *budget
 	sweepEvery time.Duration
 }
 
@@ -51,18 +50,14 @@ type details struct {
 	queue   *queue       // nil unless calls wait
 	remote  *remote      // nil unless the rule is shared
 	asking  int          // calls that are asking the store about this or another rule
-	// overBudget is set on a shared key that there was no room to remember.
-	overBudget bool
 }
 
 type slot = table.Slot[cell]
 
 func newAllowance(l *Limiter, rule Rule) *allowance {
-	a := &allowance{limiter: l, id: len(l.all), rule: rule, budget: &l.mirrored}
+	a := &allowance{limiter: l, id: len(l.all), rule: rule}
 	a.shared = l.setup.Store != nil && rule.Mode != Standalone
-	if a.local = !a.shared || rule.Mode == Hybrid; a.local {
-		a.budget = &l.counted
-	}
+	a.local = !a.shared || rule.Mode == Hybrid
 	if rule.Quota {
 		a.algorithm = newQuota(&a.rule)
 	} else {
@@ -71,8 +66,8 @@ func newAllowance(l *Limiter, rule Rule) *allowance {
 	}
 	a.inForce.Store(&ruleSetting{rate: rule.rate()})
 	a.sweepEvery = max(time.Second, rule.Period/4, rule.Ban/4)
-	if !a.local {
-		a.sweepEvery = min(a.sweepEvery, time.Minute) // Nothing reclaims these keys in between.
+	if a.shared {
+		a.sweepEvery = min(a.sweepEvery, time.Minute) // Nothing else frees what is remembered of them.
 	}
 	a.cells = table.New(a.sweepEvery, a.drop)
 	return a
@@ -101,16 +96,15 @@ func (a *allowance) lockOrAdd(key string) (slot, *cell) {
 
 // open returns the cell of a locked slot, ready for use, or nil if the limiter is full.
 func (a *allowance) open(s *slot, key string) *cell {
-	c, full := s.Get(), false
+	c := s.Get()
 	if c == nil {
-		if full = a.budget.used.Add(1) > a.budget.most; full && a.local {
-			a.budget.used.Add(-1)
+		if a.local && !a.limiter.counted.take() {
 			return nil
 		}
 		c = s.Add()
 	}
 	if c.details == nil && a.shared {
-		c.details = &details{overBudget: full}
+		c.details = new(details)
 		c.remote = newRemote(a, c, key)
 	} else if c.details == nil && a.limit == nil {
 		c.details = &details{counter: a.algorithm.NewCounter()}
@@ -142,10 +136,10 @@ func (a *allowance) unlock(s *slot, c *cell) {
 
 // unlockOnly returns the remote that the caller must send, once it holds no lock.
 func (a *allowance) unlockOnly(s *slot, c *cell) (send *remote) {
-	if c != nil && c.details != nil {
-		if c.remote != nil && c.remote.plan(a.limiter.now()) {
-			send = c.remote
-		} else if c.overBudget {
+	if c != nil && c.details != nil && c.remote != nil {
+		if r := c.remote; r.plan(a.limiter.now()) {
+			send = r
+		} else if r.budget == nil {
 			s.Sweep()
 		}
 	}
@@ -153,26 +147,29 @@ func (a *allowance) unlockOnly(s *slot, c *cell) (send *remote) {
 	return send
 }
 
-// drop reports whether a cell may be freed, and if so takes it off the budget.
+// drop frees what a cell no longer needs, and reports whether that is all of it.
 func (a *allowance) drop(c *cell) bool {
 	now := a.limiter.now()
-	idle := c.Expiry() <= now
-	if d := c.details; idle && d != nil {
-		idle = d.queue == nil && d.asking == 0
+	if d := c.details; d != nil {
 		switch {
+		case d.queue != nil || d.asking > 0:
+			return false
 		case d.remote != nil:
-			idle = idle && d.remote.retire(now)
-		case d.counter != nil:
-			idle = idle && d.rate.Limit == 0 && d.counter.Expiry(a.rate(c)) <= now
-		default:
-			idle = idle && d.rate.Limit == 0
+			if !d.remote.retire(now) {
+				return false
+			}
+		case d.rate.Limit > 0 || d.counter != nil && d.counter.Expiry(a.rate(c)) > now:
+			return false
 		}
+		c.details = nil
 	}
-	if idle {
-		a.budget.used.Add(-1)
-		a.granted.Add(c.granted)
+	if c.Expiry() > now {
+		return false
 	}
-	return idle
+	if a.granted.Add(c.granted); a.local {
+		a.limiter.counted.used.Add(-1)
+	}
+	return true
 }
 
 // rate returns the rate in force for a cell, which may be nil.

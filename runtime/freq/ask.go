@@ -139,7 +139,7 @@ func (c *call) refresh(needs []need) (changed bool) {
 			continue
 		}
 		s, cell := n.lock(n.key)
-		if now := n.limiter.now(); cell != nil && cell.details != nil && now-cell.remote.heardAt > refreshEvery {
+		if now := n.limiter.now(); cell != nil && cell.details != nil && cell.remote.budget != nil && now-cell.remote.heardAt > refreshEvery {
 			r, before := cell.remote, cell.remote.setting
 			r.heardAt = now
 			changed = r.await(c.ctx, step.Update{Kind: step.Look}) == nil && r.setting != before || changed

@@ -9,5 +9,6 @@
 //
 // A window of N lets at most N through between its opening and its close, and so
 // at most 2N-1 calls in any span of one period. A smooth rule with burst B lets
-// at most N+B-1 through in any such span: with the default burst, N.
+// at most N+B-1 through in any such span: with the default burst, N. If its calls
+// wait, making up for late timers may add 1% of N, rounded down.
 package freq

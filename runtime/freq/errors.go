@@ -3,7 +3,10 @@ package freq
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/retrygen/retrygen/runtime/internal/failure"
 )
@@ -39,7 +42,7 @@ type LimitError struct {
 }
 
 func (e *LimitError) Error() string {
-	text := fmt.Sprintf("%v by rule %q", ErrLimited, e.Rule)
+	text := fmt.Sprintf("%v by rule %q", ErrLimited, publicName(e.Rule))
 	if e.Banned {
 		text += ", banned"
 	}
@@ -53,6 +56,18 @@ func (e *LimitError) Error() string {
 		text += ": " + e.Err.Error()
 	}
 	return text
+}
+
+// publicName leaves an unexported type out of a name that the generator made up, such as
+// "example.com/shop.sender.do:1s", as an SDK's customers should not meet it in an error.
+func publicName(rule string) string {
+	owner, words, derived := strings.Cut(rule, ":")
+	start := strings.LastIndexByte(owner, '/') + 1
+	pkg, member, _ := strings.Cut(owner[start:], ".")
+	if first, _ := utf8.DecodeRuneInString(member); derived && unicode.IsLower(first) {
+		return owner[:start] + pkg + ":" + words
+	}
+	return rule
 }
 
 // Is reports whether target is [ErrLimited].

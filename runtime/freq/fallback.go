@@ -64,7 +64,7 @@ func (f *fallback) decide(q *request, now int64) {
 			q.Answer.Outcome = step.TooLarge
 		case f.Counter == nil:
 			q.err = ErrOutage
-		case r.cell.overBudget && r.rule.Outage.kind != outagePass:
+		case r.budget == nil && r.rule.Outage.kind != outagePass:
 			q.err = ErrTooManyKeys
 		default:
 			f.take(q, now)

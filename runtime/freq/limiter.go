@@ -22,7 +22,7 @@ type Limiter struct {
 	process int64 // tells this limiter from the others that share its store
 
 	counted  budget // keys that are counted in memory
-	mirrored budget // keys that only Redis counts, remembered in case of an outage
+	mirrored budget // keys that Redis counts, remembered in case of an outage
 	waiters  atomic.Int64
 	arrivals atomic.Uint64
 
@@ -38,13 +38,22 @@ type budget struct {
 	most int64
 }
 
+// take reports whether there was room for one more key.
+func (b *budget) take() bool {
+	if b.used.Add(1) <= b.most {
+		return true
+	}
+	b.used.Add(-1)
+	return false
+}
+
 // An Option configures a [Limiter].
 type Option func(*step.Setup)
 
 // WithMaxKeys sets how many keys may be live in memory; the default is one
 // million. Past it a new key is refused with [ErrTooManyKeys], as evicting a live
-// window or ban would let calls through. Keys that only Redis counts are no part of
-// it: a tenth as many of them are remembered besides, for outages.
+// window or ban would let calls through. Keys that only Redis counts are part of it
+// during an outage alone. What Redis said is remembered of a tenth as many besides.
 func WithMaxKeys(n int) Option { return func(s *step.Setup) { s.MaxKeys = int64(n) } }
 
 // WithMaxWaiters sets how many calls may wait at once; the default is 100,000.

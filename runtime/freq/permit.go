@@ -165,7 +165,7 @@ func (a *allowance) update(ctx context.Context, p *part, u step.Update, wait boo
 			_ = (&call{ctx: ctx}).exchange(c.remote, q) // The store reports its own failures.
 			c.asking--
 		}
-	} else if a.apply(c, now, &u); a.rule.Inflight > 0 && a.budget.used.Load() >= a.budget.most {
+	} else if a.apply(c, now, &u); a.rule.Inflight > 0 && a.limiter.counted.used.Load() >= a.limiter.counted.most {
 		s.Sweep() // Reclaim may not look here again at once.
 	}
 	a.unlock(&s, c)

@@ -24,6 +24,9 @@ type remote struct {
 	cell    *cell
 	slot    slot
 	address step.Address
+	// budget is what the remote is charged to. If there was no room in any, it is nil and
+	// the remote lasts only while it is in use.
+	budget *budget
 
 	requests []*request // unanswered; the run under way has the first few
 	encoded  int        // how many those are
@@ -65,10 +68,16 @@ type request struct {
 
 func newRemote(a *allowance, c *cell, key string) *remote {
 	key = strings.Clone(key)
-	return &remote{
+	r := &remote{
 		allowance: a, cell: c, slot: a.cells.Slot(key), replica: a.algorithm.NewReplica(),
 		address: step.Address{Script: a.algorithm.Script(), Rule: a.rule.Name, Key: key},
 	}
+	if key == "" {
+		r.budget = new(budget) // It is never freed.
+	} else if a.limiter.mirrored.take() {
+		r.budget = &a.limiter.mirrored
+	}
+	return r
 }
 
 // push adds a request, which goes out when the cell is unlocked.
@@ -127,16 +136,19 @@ func (r *remote) counter(now int64) step.Counter {
 	return r.mirror
 }
 
-// retire reports whether the key may be forgotten, and if so stops its timer.
+// retire reports whether the key may be forgotten, and if so gives up what it holds.
 func (r *remote) retire(now int64) bool {
 	if r.sending || len(r.requests) > 0 || len(r.stock) > 0 || r.held > 0 {
 		return false
 	}
-	if rate := r.rate(r.cell); !r.cell.overBudget && (now < r.heardAt+max(rate.Period, minMemory) || now < r.counter(now).Expiry(rate)) {
+	if rate := r.rate(r.cell); r.budget != nil && (now < r.heardAt+max(rate.Period, minMemory) || now < r.counter(now).Expiry(rate)) {
 		return false
 	}
 	if r.timer != nil {
 		r.timer.Stop()
+	}
+	if r.budget != nil {
+		r.budget.used.Add(-1)
 	}
 	return true
 }
@@ -182,6 +194,9 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 		if from = fromOutage; errors.Is(reply.Err, step.ErrForeignKey) {
 			from = fromForeignKey
 		}
+		if r.budget == nil && r.limiter.counted.take() {
+			r.budget = &r.limiter.counted // The fallback must outlast this call.
+		}
 		if r.fallback == nil {
 			r.fallback = r.newFallback(now, reply.Since)
 		}
@@ -200,7 +215,7 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 	rest := copy(r.requests, r.requests[r.encoded:])
 	clear(r.requests[rest:])
 	r.requests, r.encoded, r.sending = r.requests[:rest], 0, false
-	if again = r.plan(now); !again && r.cell.overBudget {
+	if again = r.plan(now); !again && r.budget == nil {
 		r.slot.Sweep()
 	}
 	return again

@@ -226,7 +226,9 @@ func (r *remote) refilled(q *request, now int64) {
 	default:
 		r.refusal.Verdict = answer.Verdict
 		r.refusal.Wait += now
-		if rest = answer.Wait; rest == 0 {
+		if rest = answer.Wait; r.stale && r.rule.Inflight > 0 {
+			rest = 0 // A permit has been released since the request went out.
+		} else if rest == 0 {
 			rest = poll
 		} else if q.from == fromStore {
 			// The request is to arrive just after the permit comes within reach. An algorithm
@@ -255,5 +257,9 @@ func (r *remote) wakeAt(at, now int64) {
 func (r *remote) timerFired() {
 	r.slot.Lock()
 	r.timerAt = 0
+	if r.cell.details == nil || r.cell.remote != r {
+		r.slot.Unlock() // It has been retired meanwhile.
+		return
+	}
 	r.unlock(&r.slot, r.cell)
 }

@@ -31,11 +31,12 @@ type client struct {
 	// abandonAfter ends a round trip that nobody waits for any more. Until then it may
 	// still set up a connection for later ones.
 	abandonAfter time.Duration
+	connecting   *atomic.Int64 // how long the last new connection took
 }
 
 func newClient(rdb redis.UniversalClient, limit time.Duration) client {
 	limit = min(limit, 24*time.Hour)
-	c := client{rdb: rdb, limit: limit, abandonAfter: max(10*time.Second, (firstConnection+2)*limit)}
+	c := client{rdb: rdb, limit: limit, connecting: new(atomic.Int64), abandonAfter: max(10*time.Second, (firstConnection+2)*limit)}
 	if single, ok := rdb.(*redis.Client); ok {
 		// These copies share the pool, and the program's commands keep their own timeouts.
 		c.rdb, c.brief = single.WithTimeout(c.abandonAfter), single.WithTimeout(c.briefLimit())
@@ -47,9 +48,8 @@ func (c *client) briefLimit() time.Duration { return c.limit / ticks }
 
 // A path is what is known of the way to a server.
 type path struct {
-	reached    time.Time // when it last answered; zero if it never has
-	roundTrip  time.Duration
-	connecting time.Duration // the longest that a run has lately taken to be written
+	reached   time.Time // when it last answered; zero if it never has
+	roundTrip time.Duration
 }
 
 func (p *path) add(t trip) {
@@ -58,7 +58,7 @@ func (p *path) add(t trip) {
 	} else {
 		p.roundTrip += (roundTrip - p.roundTrip) / 8
 	}
-	p.reached, p.connecting = t.began.Add(t.took), max(p.connecting, t.connecting)
+	p.reached = t.began.Add(t.took)
 }
 
 // isNear reports whether a brief try is likely to find a connection, and get its answer.
@@ -71,8 +71,8 @@ func (c *client) connectLimit(p path) time.Duration {
 	if p.reached.IsZero() {
 		return firstConnection * c.limit
 	}
-	// A new connection takes about five round trips, and what the earlier ones took.
-	return min(c.limit+max(5*p.roundTrip, 2*p.connecting), firstConnection*c.limit)
+	// A new connection takes about five round trips, and what the last one took.
+	return min(c.limit+max(5*p.roundTrip, 2*time.Duration(c.connecting.Load())), firstConnection*c.limit)
 }
 
 // A trip is how a round trip went. The runs have the replies.
@@ -110,6 +110,9 @@ func (c *client) try(runs []run, p path, spent time.Duration) trip {
 		ctx, cancel := context.WithTimeout(context.Background(), c.abandonAfter)
 		defer cancel()
 		eval(ctx, c.rdb, sent, stamp)
+		if written := stamp.at.Load(); written > int64(c.limit/ticks) && sent[0].err == nil {
+			c.connecting.Store(written) // Even a trip that was given up shows what the next may need.
+		}
 		done <- time.Since(t.began)
 	}()
 

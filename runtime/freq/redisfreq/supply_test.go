@@ -339,6 +339,7 @@ func TestKeysBeyondTheBudgetAreServedButNotRemembered(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 10, usage.Keys)
 		link.down.Store(true)
+		require.Equal(t, 10+90, flood(gate, 200, 1, ownKey), "an outage may use the room of keys in memory")
 		require.ErrorIs(t, mustRefuse(t, gate, freq.Key("new")).Err, freq.ErrTooManyKeys)
 
 		time.Sleep(2 * time.Hour)

@@ -84,13 +84,13 @@ func (t *Table[V]) Slot(key string) Slot[V] {
 }
 
 // Lock locks the slot.
-func (s *Slot[V]) Lock() { s.shard.mu.Lock() }
+func (s Slot[V]) Lock() { s.shard.mu.Lock() }
 
 // Unlock unlocks the slot.
-func (s *Slot[V]) Unlock() { s.shard.mu.Unlock() }
+func (s Slot[V]) Unlock() { s.shard.mu.Unlock() }
 
 // Get returns the key's value, or nil if it has none.
-func (s *Slot[V]) Get() *V {
+func (s Slot[V]) Get() *V {
 	if s.key == "" {
 		return &s.table.keylessValue
 	}
@@ -105,7 +105,7 @@ func (s *Slot[V]) Get() *V {
 }
 
 // Add gives a key that has no value the zero V, and returns that.
-func (s *Slot[V]) Add() *V {
+func (s Slot[V]) Add() *V {
 	e := new(entry[V])
 	if len(s.key) <= len(e.short) {
 		e.shortLen = uint8(copy(e.short[:], s.key))
@@ -122,7 +122,7 @@ func (s *Slot[V]) Add() *V {
 }
 
 // Sweep offers the key's value to the table's drop function now.
-func (s *Slot[V]) Sweep() {
+func (s Slot[V]) Sweep() {
 	value := s.Get()
 	if s.key == "" || value == nil || !s.table.drop(value) {
 		return

@@ -144,6 +144,16 @@ func TestPermitsAllocateNothing(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesNoUnexportedType(t *testing.T) {
+	for name, want := range map[string]string{
+		"example.com/shop.sender.do:1s:key=to": "example.com/shop:1s:key=to",
+		"example.com/shop.Client.Get:1s":       "example.com/shop.Client.Get:1s",
+		"mail.send":                            "mail.send",
+	} {
+		assert.EqualError(t, &freq.LimitError{Rule: name}, "rate limited by rule "+strconv.Quote(want))
+	}
+}
+
 func TestNilOptionIsAnError(t *testing.T) {
 	_, err := freq.New(nil).Gate()
 	require.EqualError(t, err, "freq: an option is nil")
