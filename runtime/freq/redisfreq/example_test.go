@@ -50,3 +50,24 @@ func ExampleNew() {
 		panic(err)
 	}
 }
+
+func Example_setRate() {
+	server, err := miniredis.Run() // stands in for Redis
+	if err != nil {
+		panic(err)
+	}
+	defer server.Close()
+	rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	defer rdb.Close()
+	ctx, limiter := context.Background(), redisfreq.New(rdb, redisfreq.WithOutageLimit(5*time.Second))
+	if _, err := limiter.Gate(freq.Rule{Name: "sms", Limit: 2, Period: time.Minute, Mode: freq.Cluster}); err != nil {
+		panic(err)
+	}
+
+	if err := limiter.SetRate(ctx, "sms", freq.Rate{Limit: 50, Period: time.Minute}, "ada"); err != nil {
+		panic(err)
+	}
+	usage, err := limiter.Usage(ctx, "sms", "ada")
+	fmt.Println(usage.Used, "of", usage.Rate.Limit, err)
+	// Output: 0 of 50 <nil>
+}
