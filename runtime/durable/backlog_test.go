@@ -270,7 +270,7 @@ func TestRaisedRateTakesHoldWithinASecond(t *testing.T) {
 			wrapOpts: []wrap.Option{wrap.WithLimiter(limiter)},
 		}).on(t, counting)
 		p.sendToKeys(keys, 2)
-		defer queuetest.Background(t, p.Run)()
+		stop := queuetest.Background(t, p.Run)
 		sentAfterASecond := func(key ...string) int {
 			require.NoError(t, limiter.SetRate(t.Context(), "user", freq.Rate{Limit: 10, Period: time.Second}, key...))
 			time.Sleep(time.Second)
@@ -283,6 +283,7 @@ func TestRaisedRateTakesHoldWithinASecond(t *testing.T) {
 			assert.Equal(t, keys+i+1, sentAfterASecond(fmt.Sprint(i)))
 		}
 		assert.Equal(t, 2*keys, sentAfterASecond())
+		stop()
 		assert.Equal(t, 3*2*keys, counting.updates, "no call is rewritten")
 	})
 }

@@ -111,19 +111,21 @@ func BenchmarkMillionPending(b *testing.B) {
 	})
 
 	// Each key sends one call, and then waits for an hour unless its rate is raised.
-	b.Run("every key refused", func(b *testing.B) {
-		q := newBacklog(b, engine, freq.Rule{Limit: 1, Period: time.Hour}, ample)
-		queuetest.Background(b, q.Run)
-		q.timeUntilSent(b, keys, func() error { return nil })
-		q.waitForTakes(b, 2*keys)
-		time.Sleep(2 * time.Second) // polls count as takes too
-		reportHeap(b)
-		raised := freq.Rate{Limit: 100, Period: time.Second}
-		took := q.timeUntilSent(b, keys+9, func() error { return q.limiter.SetRate(b.Context(), "user", raised, "user7") })
-		b.ReportMetric(milliseconds(took), "ms/raise-one-key")
-		took = q.timeUntilSent(b, keys+9+500, func() error { return q.limiter.SetRate(b.Context(), "user", raised) })
-		b.ReportMetric(milliseconds(took), "ms/raise-all-keys")
-	})
+	for i, kind := range []string{"limit", "quota"} {
+		b.Run("every key refused/"+kind, func(b *testing.B) {
+			q := newBacklog(b, engine, freq.Rule{Limit: 1, Period: time.Hour, Quota: kind == "quota"}, ample)
+			queuetest.Background(b, q.Run)
+			q.timeUntilSent(b, keys-i, func() error { return nil }) // the key that was raised before may have no calls left
+			q.waitForTakes(b, 2*keys)
+			time.Sleep(2 * time.Second) // polls count as takes too
+			reportHeap(b)
+			sent, raised := int(q.sent.Load()), freq.Rate{Limit: 100, Period: time.Second}
+			took := q.timeUntilSent(b, sent+5, func() error { return q.limiter.SetRate(b.Context(), "user", raised, "user"+strconv.Itoa(i)) })
+			b.ReportMetric(milliseconds(took), "ms/raise-one-key")
+			took = q.timeUntilSent(b, sent+100, func() error { return q.limiter.SetRate(b.Context(), "user", raised) })
+			b.ReportMetric(milliseconds(took), "ms/raise-all-keys")
+		})
+	}
 
 	const rate, seconds = 500, 10
 	for name, rule := range map[string]freq.Rule{

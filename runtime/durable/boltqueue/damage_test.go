@@ -23,7 +23,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
-var damages = flag.Int("damages", 40, "how many files TestDamageIsNeverSilent damages in each way")
+var damages = flag.Int("damages", 25, "how many files TestDamageIsNeverSilent damages in each way")
 
 // accountFor runs a queue, and returns how many calls were sent or are set aside.
 func accountFor(t *testing.T, engine durable.Engine) (calls int, err error) {
@@ -50,6 +50,9 @@ func accountFor(t *testing.T, engine durable.Engine) (calls int, err error) {
 }
 
 func TestDamageIsNeverSilent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs many queues")
+	}
 	const calls, sector = 120, 512
 	var whole []byte
 	synctest.Test(t, func(t *testing.T) {

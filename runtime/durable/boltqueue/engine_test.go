@@ -57,6 +57,9 @@ func TestConformance(t *testing.T) {
 }
 
 func TestKillDrill(t *testing.T) {
+	if testing.Short() {
+		t.Skip("kills processes")
+	}
 	path := tempPath(t)
 	drill := queuetest.NewDrill(t, fmt.Sprint(pathVariable, "=", path))
 	random := rand.New(rand.NewPCG(1, 2))

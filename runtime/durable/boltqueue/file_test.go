@@ -161,7 +161,7 @@ func TestDamagedIndexIsMadeAnew(t *testing.T) {
 	})
 	listed, err := open(t, path).Peek(t.Context(), "a", 2, 2*calls)
 	require.NoError(t, err)
-	assert.Equal(t, calls, len(listed))
+	assert.Len(t, listed, calls)
 }
 
 func TestLaneKeepsItsOrderHoweverMuchIsIndexed(t *testing.T) {

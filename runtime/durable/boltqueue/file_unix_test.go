@@ -38,6 +38,9 @@ func TestOnlyItsOwnerCanReadANewQueue(t *testing.T) {
 // limitFileSize reports whether the test should go on. The limit is the whole process's, so
 // the test runs again in one of its own.
 func limitFileSize(t *testing.T, bytes uint64) bool {
+	if testing.Short() {
+		t.Skip("fills a file in another process")
+	}
 	const child = "RETRYGEN_FULL_DISK"
 	if os.Getenv(child) != "" {
 		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: bytes, Max: bytes}))

@@ -61,6 +61,9 @@ func TestBacklogInFormat1OpensWholeAndRunsNow(t *testing.T) {
 }
 
 func TestMigrationSurvivesKills(t *testing.T) {
+	if testing.Short() {
+		t.Skip("kills processes")
+	}
 	const stored, first, copies = 57, 60, 20_000
 	path := unzip(t, oldBacklog)
 	var value []byte
@@ -101,7 +104,7 @@ func TestMigrationSurvivesKills(t *testing.T) {
 	assert.True(t, bytes.HasSuffix(value, append([]byte(last.Name), last.Data...)))
 	listed, err := engine.Peek(t.Context(), last.Name, last.Lane, 2*copies)
 	require.NoError(t, err)
-	assert.Equal(t, 52+copies, len(listed), "with the calls that were pending")
+	assert.Len(t, listed, 52+copies, "with the calls that were pending")
 }
 
 func oldCalls(t *testing.T, path string) (n int) {
