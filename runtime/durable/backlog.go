@@ -17,6 +17,9 @@ const maxSleep = time.Minute
 // Lanes take turns. One worker at a time visits a lane and asks the rules about its first call.
 // If they admit it, the lane is free for the next worker while the call runs. If they refuse,
 // the lane waits in a hold (see hold.go), and the call is left as it is.
+//
+// Asking may take a round trip to a database and another to Redis. So while a lane's calls keep
+// passing, it earns extra visits beside that one, and the first refusal takes them away.
 type backlog struct {
 	workers int           // for each method
 	expires bool          // failed calls are deleted in time, so their lane needs visits
@@ -47,20 +50,55 @@ func now() instant { return instantOf(time.Now()) }
 
 // A method is the lanes of one name.
 type method struct {
-	name   string
-	lanes  map[Lane]*lane
-	timers laneHeap // the lanes that no worker is visiting
-	holds  map[cause]*hold
-	busy   int
+	name  string
+	lanes map[Lane]*lane
+	holds map[cause]*hold
+	busy  int
+
+	// The lanes that no worker is visiting. The two heaps get workers in turn, so that neither
+	// a crowd of new keys nor a crowd of refused ones keeps the others waiting.
+	free, held   laneHeap
+	heldGoesNext bool
+}
+
+// ready returns a lane whose time has come, or else the time at which one will.
+func (m *method) ready(now instant) (*lane, instant) {
+	free, held := m.free.firstAt(), m.held.firstAt()
+	switch {
+	case held <= now && (m.heldGoesNext || free > now):
+		m.heldGoesNext = false
+		return m.held[0], held
+	case free <= now:
+		m.heldGoesNext = true
+		return m.free[0], free
+	}
+	return nil, min(free, held)
+}
+
+func (m *method) heapOf(l *lane) *laneHeap {
+	if l.wasHeld {
+		return &m.held
+	}
+	return &m.free
 }
 
 type lane struct {
-	id    Lane
-	at    instant // when to visit it; during a visit, the earliest wake since that began
-	turn  uint64
-	index int   // in timers, or visiting
-	hold  *hold // nil unless its first call was refused
+	id      Lane
+	at      instant // when to visit it; during a visit, the earliest wake since that began
+	turn    uint64
+	index   int    // in its heap, or visiting
+	hold    *hold  // nil unless its first call was refused
+	extra   credit // for visits beside the next
+	wasHeld bool   // it was in a hold when its last visit ended
 }
+
+// A credit counts the calls that have passed since a refusal, less one, up to the number of
+// workers. The first to pass earns nothing, or a slow rule would be asked twice for each permit.
+type credit int32
+
+const noCredit credit = -1
+
+func (c *credit) earn(n, most int) { *c = credit(min(int(*c)+n, most)) }
 
 const visiting = -1
 
@@ -105,20 +143,32 @@ func (b *backlog) startVisits() (visits []*visit, sleep time.Duration) {
 	}
 	next := min(now+instant(maxSleep.Microseconds()), b.pollHolds(now))
 	for _, m := range b.methods {
-		for len(m.timers) > 0 && m.busy < b.workers {
-			l := m.timers[0]
-			if l.at > now {
-				next = min(next, l.at)
+		for m.busy < b.workers {
+			l, at := m.ready(now)
+			if l == nil {
+				next = min(next, at)
 				break
 			}
-			heap.Pop(&m.timers)
-			l.at = never
-			m.busy++
-			b.busy++
-			visits = append(visits, &visit{backlog: b, method: m, lane: l, finishes: b.finishes, held: l.hold != nil})
+			visits = append(visits, b.startVisit(m, l))
 		}
 	}
 	return visits, time.Duration(next-now) * time.Microsecond
+}
+
+// startVisit takes the first lane out of the heap, or for an extra visit moves it to the back.
+func (b *backlog) startVisit(m *method, l *lane) *visit {
+	m.busy++
+	b.busy++
+	v := &visit{backlog: b, method: m, id: l.id, finishes: b.finishes, paced: l.wasHeld || l.extra > 0}
+	l.at = never
+	if l.extra > 0 {
+		l.extra--
+		b.advance(m, l, now())
+	} else {
+		heap.Pop(m.heapOf(l))
+		v.lane = l
+	}
+	return v
 }
 
 // wake has a lane visited at the given time, unless its first call is waiting for a permit.
@@ -131,9 +181,9 @@ func (b *backlog) wake(name string, id Lane, at time.Time) {
 	m := b.methods[name]
 	l := m.lanes[id]
 	if l == nil {
-		l = &lane{id: id, at: never}
+		l = &lane{id: id, at: never, extra: noCredit}
 		m.lanes[id] = l
-		heap.Push(&m.timers, l)
+		heap.Push(m.heapOf(l), l)
 	}
 	if l.hold == nil || l.index == visiting {
 		b.advance(m, l, instantOf(at))
@@ -148,7 +198,7 @@ func (b *backlog) advance(m *method, l *lane, at instant) {
 	b.turns++
 	l.at, l.turn = at, b.turns
 	if l.index != visiting {
-		heap.Fix(&m.timers, l.index)
+		heap.Fix(m.heapOf(l), l.index)
 		b.signal()
 	}
 }
@@ -160,54 +210,15 @@ func (b *backlog) signal() {
 	}
 }
 
-// A visit is one worker's time with one lane, and then with the call that it took from it.
-type visit struct {
-	*backlog
-	method   *method
-	lane     *lane  // nil once the worker has left it
-	held     bool   // the lane was in a hold
-	finishes uint64 // the backlog's count when the visit began
-	alone    bool   // its call is the one that may run alone
-}
-
-// leave frees the lane for its next visit, at next. After the zero time it is forgotten.
-// Leaving again does nothing.
-func (v *visit) leave(next time.Time) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	l := v.lane
-	if l == nil {
-		return
-	}
-	// A lane that has a hold to itself keeps it while it has due calls, and so keeps pace with the rule.
-	if l.hold != nil && (len(l.hold.rest) > 0 || instantOf(next) > now()) {
-		v.leaveHold(v.method, l)
-	}
-	v.putBack(min(l.at, instantOf(next)))
-}
-
-func (v *visit) putBack(at instant) {
-	m, l := v.method, v.lane
-	v.lane, l.at = nil, never
-	if at == never && l.hold == nil {
-		delete(m.lanes, l.id)
-		return
-	}
-	heap.Push(&m.timers, l)
-	v.advance(m, l, at)
-}
-
-func (v *visit) end() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.method.busy--
-	v.busy--
-	v.endAlone()
-	v.signal()
-}
-
 // A laneHeap has the lane to visit first at its top.
 type laneHeap []*lane
+
+func (h laneHeap) firstAt() instant {
+	if len(h) == 0 {
+		return never
+	}
+	return h[0].at
+}
 
 func (h laneHeap) Len() int { return len(h) }
 

@@ -287,3 +287,23 @@ func TestRaisedRateTakesHoldWithinASecond(t *testing.T) {
 		assert.Equal(t, 3*2*keys, counting.updates, "no call is rewritten")
 	})
 }
+
+// Asking for one call at a time would give 100 a second here.
+func TestSlowEngineDoesNotKeepABacklogFromItsRule(t *testing.T) {
+	const rate, calls = 300, 900
+	for name, c := range map[string]struct {
+		keys   int
+		smooth bool
+	}{"one key": {1, false}, "one key, smooth": {1, true}, "a key each": {calls, false}, "a key each, smooth": {calls, true}} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, engine durable.Engine) {
+				p := (&mailer{rules: []freq.Rule{
+					{Name: "user", Limit: calls, Period: time.Second},
+					{Name: "all", Limit: rate, Period: time.Second, Smooth: c.smooth},
+				}}).on(t, &faultyEngine{Engine: engine, takeDelay: 10 * time.Millisecond})
+				p.sendToKeys(c.keys, calls/c.keys)
+				assert.LessOrEqual(t, p.finishedIn(calls), calls/rate*time.Second*100/95)
+			})
+		})
+	}
+}

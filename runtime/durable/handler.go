@@ -115,9 +115,9 @@ func (h *Handler[A, T]) work(t *turn) {
 		return
 	}
 
-	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: t.terms(), Quiet: t.visit.held}
+	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: t.terms(), Quiet: t.visit.paced}
 	res := h.step(t, &step, &args, begin)
-	if step.Refusal != nil && t.visit.lane != nil {
+	if step.Refusal != nil && !t.visit.passed {
 		t.waitFor(h.plan(), &step)
 		return
 	}

@@ -38,6 +38,7 @@ type hold struct {
 	cause cause
 	first *lane
 	rest  []*lane // may list lanes that have left
+	extra credit  // how many of the rest ask beside the next
 }
 
 // A refusal is why a lane's first call cannot be made now.
@@ -47,27 +48,28 @@ type refusal struct {
 	deadline time.Time     // when the call gives up, if ever
 }
 
-// wait ends a visit by putting the lane in the refusal's hold.
-func (v *visit) wait(r refusal) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+// wait puts the lane in the refusal's hold. The caller holds the lock.
+func (v *visit) wait(r *refusal) {
 	m, l := v.method, v.lane
 	if l.hold != nil && l.hold.cause != r.cause {
 		v.leaveHold(m, l)
 	}
 	switch h := m.holds[r.cause]; {
 	case h == nil:
-		l.hold = &hold{cause: r.cause, first: l}
+		l.hold = &hold{cause: r.cause, first: l, extra: noCredit}
 		m.holds[r.cause] = l.hold
 		v.signal() // polling may have to start
 	case l.hold == nil:
 		l.hold, h.rest = h, append(h.rest, l)
 	}
 
+	if v.paced { // any other may have missed a permit by a moment
+		l.hold.extra = noCredit
+	}
 	at := instantOf(r.deadline)
 	switch {
 	case l.hold.first != l:
-	case r.wait > lastMoment, r.wait > 0 && !v.held:
+	case r.wait > lastMoment, r.wait > 0 && !v.paced:
 		at = min(at, instantOf(dueIn(r.wait-lastMoment/2)))
 	case r.wait > 0: // what refused it cannot be waited for, such as a breaker
 		at = min(at, instantOf(dueIn(r.wait)))
@@ -84,13 +86,33 @@ func (b *backlog) leaveHold(m *method, l *lane) {
 	if l.hold = nil; h.first != l {
 		return
 	}
+	if h.first = h.pop(); h.first == nil {
+		delete(m.holds, h.cause)
+	} else {
+		b.advance(m, h.first, now())
+	}
+}
+
+// pop returns the next lane that is still waiting behind the first, or nil.
+func (h *hold) pop() *lane {
 	for len(h.rest) > 0 {
-		if h.first, h.rest = h.rest[0], h.rest[1:]; h.first.hold == h {
-			b.advance(m, h.first, now())
-			return
+		l := h.rest[0]
+		if h.rest = h.rest[1:]; l.hold == h && l != h.first {
+			return l
 		}
 	}
-	delete(m.holds, h.cause)
+	return nil
+}
+
+// letOut is told that a lane of h has passed, and lets more ask at once the longer that goes on.
+func (b *backlog) letOut(m *method, h *hold) {
+	h.extra.earn(1, b.workers)
+	for range h.extra {
+		if l := h.pop(); l != nil {
+			l.hold = nil
+			b.advance(m, l, now())
+		}
+	}
 }
 
 // finished is told when an attempt ends, with the causes that it may have given room back to.

@@ -20,7 +20,7 @@ const (
 
 // terms keep a worker from waiting for a permit, except for the last moment of a hold.
 func (t *turn) terms() freq.Terms {
-	if t.visit.held {
+	if t.visit.paced {
 		return freq.Terms{NoWait: true, Within: lastMoment, Abort: t.stopping.Done()}
 	}
 	return freq.Terms{NoWait: true}

@@ -47,25 +47,21 @@ func (r *Runner) work(stopping context.Context, v *visit) {
 
 	t := &turn{runner: r, handler: r.handlers[v.method.name], visit: v, stopping: stopping, ctx: ctx}
 	if !t.take() {
-		v.leave(t.next)
+		v.leave(nil, t.next)
 		return
 	}
 	if err := catch(func() error { t.run(); return nil }); err != nil {
 		t.setAside(err)
 	}
 	t.insist(func(ctx context.Context) error { return r.engine.Release(ctx, t.entry.ID) })
-	if t.refusal != nil {
-		v.wait(*t.refusal)
-		return
-	}
-	v.leave(t.next)
+	v.leave(t.refusal, t.next)
 	v.wake(t.entry.Name, t.entry.Lane, t.entry.Due)
 }
 
 func (t *turn) take() bool {
 	name := t.visit.method.name
 	err := t.try(func(ctx context.Context) (err error) {
-		t.entry, t.next, err = t.runner.engine.Take(ctx, name, t.visit.lane.id)
+		t.entry, t.next, err = t.runner.engine.Take(ctx, name, t.visit.id)
 		return err
 	})
 	if logged := t.runner.cannotTake.Swap(err != nil); err != nil {
@@ -120,7 +116,7 @@ func (t *turn) expire() {
 // claim stores that the call is running, before the method or its callback does, so that a crash is
 // counted against it. The lane is then free for another worker.
 func (t *turn) claim() error {
-	t.visit.leave(t.next)
+	t.visit.pass(t.next)
 	if t.visit.alone {
 		if t.visit.clearTheWay(t.stopping); t.stopping.Err() != nil {
 			return t.stopping.Err()

@@ -68,11 +68,11 @@ func (q *backlog) timeUntilSent(b *testing.B, n int, change func() error) time.D
 	return time.Since(start)
 }
 
-func reportHeap(b *testing.B) {
+func heapMB() float64 {
 	runtime.GC()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	b.ReportMetric(float64(stats.HeapInuse)/1e6, "heap-MB")
+	return float64(stats.HeapInuse) / 1e6
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
@@ -101,6 +101,13 @@ func BenchmarkMillionPending(b *testing.B) {
 	})
 	defer engine.Close()
 
+	// The limiters of earlier parts keep their keys for an hour, and are left out.
+	idle := heapMB()
+	measureHeap := func(b *testing.B) (report func()) {
+		others := heapMB() - idle
+		return func() { b.ReportMetric(heapMB()-others, "heap-MB") }
+	}
+
 	b.Run("counts", func(b *testing.B) {
 		runner := durable.New(engine)
 		for b.Loop() {
@@ -113,12 +120,13 @@ func BenchmarkMillionPending(b *testing.B) {
 	// Each key sends one call, and then waits for an hour unless its rate is raised.
 	for i, kind := range []string{"limit", "quota"} {
 		b.Run("every key refused/"+kind, func(b *testing.B) {
+			reportHeap := measureHeap(b)
 			q := newBacklog(b, engine, freq.Rule{Limit: 1, Period: time.Hour, Quota: kind == "quota"}, ample)
 			queuetest.Background(b, q.Run)
 			q.timeUntilSent(b, keys-i, func() error { return nil }) // the key that was raised before may have no calls left
 			q.waitForTakes(b, 2*keys)
 			time.Sleep(2 * time.Second) // polls count as takes too
-			reportHeap(b)
+			reportHeap()
 			sent, raised := int(q.sent.Load()), freq.Rate{Limit: 100, Period: time.Second}
 			took := q.timeUntilSent(b, sent+5, func() error { return q.limiter.SetRate(b.Context(), "user", raised, "user"+strconv.Itoa(i)) })
 			b.ReportMetric(milliseconds(took), "ms/raise-one-key")
@@ -134,13 +142,14 @@ func BenchmarkMillionPending(b *testing.B) {
 		"quota":  {Limit: rate, Period: time.Second, Quota: true},
 	} {
 		b.Run("one rule for all keys/"+name, func(b *testing.B) {
+			reportHeap := measureHeap(b)
 			q := newBacklog(b, engine, ample, rule)
 			queuetest.Background(b, q.Run)
 			time.Sleep(1500 * time.Millisecond) // past any first burst, and to the middle of a window
 			before := q.sent.Load()
 			time.Sleep(seconds * time.Second)
 			b.ReportMetric(100*float64(q.sent.Load()-before)/(rate*seconds), "%-of-rule")
-			reportHeap(b)
+			reportHeap()
 		})
 	}
 }
