@@ -52,4 +52,4 @@ quota:
 	@cd internal/bench && go run ./quota $(QUOTAFLAGS)
 
 soak:
-	go test -race -count=1 -timeout=40m -v ./internal/soak -duration=20m
+	go test -race -count=1 -timeout=40m -v ./internal/soak -duration=20m -release=cda60c3

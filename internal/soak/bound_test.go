@@ -17,27 +17,55 @@ type permit struct {
 	Rule, Key string
 	Cost      int
 	From, To  time.Time
-	process   int
+	// Refundable is set if a quota may have had the permit back, some time after To.
+	Refundable bool `json:",omitempty"`
+	Leased     int  `json:",omitempty"` // how much of Cost
+	process    int
 }
 
 // A bound is what a rule allows each second.
 type bound struct {
 	limit       int
-	burst       int // 0 for a fixed window
+	burst       int  // 0 for a fixed window
+	quota       bool // with no burst, the limit holds in any span of a second
 	shared      bool
 	outageShare int // what each process may add while Redis is out of reach
+	fleetShare  int // what they may add between them
 }
 
-var spans = []time.Duration{900 * time.Millisecond, 4900 * time.Millisecond, 29900 * time.Millisecond}
+var spans = [...]time.Duration{900 * time.Millisecond, 4900 * time.Millisecond, 29900 * time.Millisecond}
+
+const (
+	// A leased permit may go to a call that began this long after it was due.
+	leaseAge = 10*time.Millisecond + longestRoundTrip
+	// Permits that were asked for ahead may be used this long after Redis has stopped.
+	askedAhead = time.Second
+)
 
 // most returns the most permits that a span can hold. Redis forgets its counts
 // when it restarts, and a process its own when it is killed.
 func (b bound) most(span time.Duration, restarts, processes int) int {
-	windows := int(span/time.Second) + 2
+	if b.shared {
+		span += leaseAge
+	}
 	if b.burst > 0 {
 		return int(span*time.Duration(b.limit)/time.Second) + b.burst*(1+restarts)
 	}
-	return b.limit*(windows+restarts) + b.outageShare*windows*processes
+	windows := int(span/time.Second) + 1
+	if !b.quota {
+		windows++ // the span may begin at the very end of one
+	}
+	return (b.limit+b.fleetShare)*(windows+restarts) + b.outageShare*windows*processes
+}
+
+// A fullness gives, for each of the spans, the percentage of its bound that was used.
+type fullness [len(spans)]float64
+
+func (f fullness) max(other fullness) fullness {
+	for i := range f {
+		f[i] = max(f[i], other[i])
+	}
+	return f
 }
 
 // An allowance holds the recent permits of one rule and key.
@@ -46,11 +74,13 @@ type allowance struct {
 	recent []permit
 }
 
-// add checks the spans that end with p, and returns the greatest share of its
-// bound that one of them holds.
-func (a *allowance) add(p permit, redisRestarts []time.Time) (fullest float64, err error) {
-	a.recent = slices.DeleteFunc(append(a.recent, p), func(old permit) bool { return p.To.Sub(old.To) > slices.Max(spans) })
-	for _, span := range spans {
+// add checks the spans that end with p.
+func (a *allowance) add(p permit, redisRestarts []time.Time) (full fullness, err error) {
+	a.recent = slices.DeleteFunc(append(a.recent, p), func(old permit) bool { return p.To.Sub(old.To) > spans[len(spans)-1] })
+	if p.Refundable {
+		defer func() { a.recent = a.recent[:len(a.recent)-1] }()
+	}
+	for i, span := range spans {
 		within := func(t time.Time) bool { return !t.After(p.To) && p.To.Sub(t) <= span }
 		used, restarts, processes := 0, 0, map[int]bool{}
 		for _, other := range a.recent {
@@ -60,17 +90,17 @@ func (a *allowance) add(p permit, redisRestarts []time.Time) (fullest float64, e
 			}
 		}
 		for _, restart := range redisRestarts {
-			if a.shared && within(restart) {
+			if a.shared && !restart.After(p.To) && p.To.Sub(restart) <= span+askedAhead {
 				restarts++
 			}
 		}
 		most := a.most(span, restarts, len(processes))
-		fullest = max(fullest, float64(used)/float64(most))
+		full[i] = 100 * float64(used) / float64(most)
 		if used > most {
 			err = fmt.Errorf("rule %s passed %d in %v, and allows %d", p.Rule, used, span, most)
 		}
 	}
-	return fullest, err
+	return full, err
 }
 
 func TestAllowanceNoticesABrokenLimit(t *testing.T) {

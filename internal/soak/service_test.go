@@ -42,15 +42,26 @@ type service interface {
 	Send(ctx context.Context, id string) error
 }
 
-const maxInflight = 4
+const (
+	maxInflight    = 4
+	attemptTimeout = 400 * time.Millisecond
+)
 
-// bounds repeats the rules above, for the ledger.
+// bounds repeats the rules of service and pooled for the ledger, and gives those of the busy key.
 var bounds = map[string]bound{
 	"read":     {limit: 10, burst: 2, shared: true},
 	"search":   {limit: 6, shared: true},
 	"upload":   {limit: 4},
 	"download": {limit: 5, shared: true, outageShare: 1},
 	"send":     {limit: 15, burst: 3, shared: true},
+
+	"ranked": {limit: 4, quota: true, shared: true},
+	"local":  {limit: 3, burst: 2},
+	// In an outage the shares add up to the rule, give or take a permit each. A process that has none takes a tenth.
+	"shared": {limit: 2, quota: true, shared: true, fleetShare: 2, outageShare: 2},
+
+	"busy-smooth": {limit: 10_000, burst: 2000, shared: true},
+	"busy-window": {limit: 10_000, shared: true},
 }
 
 type reply struct{ Status string } // "ok" or "busy"

@@ -3,33 +3,42 @@
 package soak
 
 import (
-	"bytes"
-	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
 	"math/rand/v2"
+	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/retrygen/retrygen/internal/redistest"
 )
 
-var duration = flag.Duration("duration", 5*time.Second, "how long the soak runs")
+var (
+	duration = flag.Duration("duration", 6*time.Second, "how long the soak runs")
+	release  = flag.String("release", "", "a commit to build half of the workers from")
+)
+
+// The fleet's slots. Each has a queue file, which a killed worker leaves to the next.
+const (
+	steadySlot   = iota // is never killed, so that a leak shows
+	currentSlot         // runs this commit, as the steady one does
+	releaseSlot         // runs the release
+	upgradedSlot        // runs the release until it is killed in the second half of the run
+	slots
+)
 
 const (
-	workers = 3
-	// patience is how long anything may take that a healthy fleet does in seconds.
-	patience      = 2 * time.Minute
+	// timeLimit is how long anything may take that a healthy fleet does in seconds.
+	timeLimit     = 2 * time.Minute
 	workerCommand = "worker"
+
+	shortestRoundTrip, longestRoundTrip = 2 * time.Millisecond, 20 * time.Millisecond // to Redis
 )
 
 func TestMain(m *testing.M) {
@@ -44,24 +53,47 @@ func TestMain(m *testing.M) {
 }
 
 func TestSoak(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs a fleet for several seconds")
+	}
+	released := os.Args[0]
+	if *release != "" {
+		released = buildWorker(t, *release)
+	}
 	redis, l, dir := redistest.New(t), newLedger(t), t.TempDir()
-	server := httptest.NewServer(newServer(l))
+	proxy := redistest.NewProxy(t, redis.Addr, shortestRoundTrip)
+	mux := http.NewServeMux()
+	mux.Handle("/", newServer(l))
+	mux.Handle("/pool/", newPoolServer(l))
+	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	t.Cleanup(l.print)
 
-	var fleet [workers]*process
+	end := time.Now().Add(*duration)
+	var fleet [slots]*process
 	launch := func(slot int) {
-		fleet[slot] = start(t, l, slot == 0, server.URL, redis.Addr, filepath.Join(dir, fmt.Sprint(slot, ".db")))
+		program := os.Args[0]
+		if slot == releaseSlot || slot == upgradedSlot && time.Until(end) > *duration/2 {
+			program = released
+		}
+		if program != os.Args[0] {
+			l.count("workers started from " + *release)
+		}
+		fleet[slot] = start(t, l, slot == steadySlot, program, server.URL, proxy.Addr, filepath.Join(dir, fmt.Sprint(slot, ".db")))
 	}
 	for slot := range fleet {
 		launch(slot)
 	}
 	faults := []func(){
 		func() {
-			slot := 1 + rand.N(workers-1)
+			slot := pick(currentSlot, releaseSlot, upgradedSlot)
 			fleet[slot].kill()
 			l.count("workers killed")
 			launch(slot)
+		},
+		func() {
+			fleet[rand.N(slots)].stall(rand.N(time.Second))
+			l.count("workers stalled")
 		},
 		func() {
 			redis.Stop()
@@ -77,12 +109,13 @@ func TestSoak(t *testing.T) {
 		},
 	}
 
-	calm := min(*duration/4, 3*time.Second)
-	for turn, end := 0, time.Now().Add(*duration); time.Now().Before(end) || !l.exercised(); turn++ {
-		require.Less(t, time.Since(end), patience, "some checks had nothing to look at")
+	calm := min(*duration/6, 3*time.Second)
+	for turn := 0; time.Now().Before(end) || len(l.unexercised()) > 0; turn++ {
+		require.Less(t, time.Since(end), timeLimit, "some checks had nothing to look at: %q", l.unexercised())
 		time.Sleep(calm/2 + rand.N(calm))
 		faults[turn%len(faults)]()
-		l.checkFinished(patience)
+		proxy.SetRoundTrip(pick(shortestRoundTrip, shortestRoundTrip, 5*time.Millisecond, longestRoundTrip))
+		l.checkFinished(timeLimit)
 		l.checkFlat()
 		if t.Failed() {
 			return
@@ -95,52 +128,5 @@ func TestSoak(t *testing.T) {
 	}
 	finishing.Wait()
 	l.checkFinished(0)
-}
-
-// A process is a running worker.
-type process struct {
-	t      *testing.T
-	cmd    *exec.Cmd
-	stdin  io.Closer
-	stderr bytes.Buffer
-	ended  chan struct{}
-	err    error
-}
-
-func start(t *testing.T, l *ledger, steady bool, args ...string) *process {
-	p := &process{t: t, cmd: exec.Command(os.Args[0], append([]string{workerCommand}, args...)...), ended: make(chan struct{})}
-	p.cmd.Stderr = &p.stderr
-	stdout, err := p.cmd.StdoutPipe()
-	require.NoError(t, err)
-	p.stdin, err = p.cmd.StdinPipe()
-	require.NoError(t, err)
-	require.NoError(t, p.cmd.Start())
-	t.Cleanup(p.kill)
-
-	go func() {
-		defer close(p.ended)
-		for events := json.NewDecoder(stdout); events.More(); {
-			var e event
-			if !assert.NoError(t, events.Decode(&e)) {
-				break
-			}
-			l.record(p.cmd.Process.Pid, steady, e)
-		}
-		p.err = p.cmd.Wait()
-		assert.Empty(t, p.stderr.String(), "a worker failed, panicked or raced")
-	}()
-	return p
-}
-
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill() // it may have ended
-	<-p.ended
-}
-
-// finish stops the load, and waits for the worker to empty its queue and end.
-func (p *process) finish() {
-	assert.NoError(p.t, p.stdin.Close())
-	defer time.AfterFunc(2*patience, p.kill).Stop()
-	<-p.ended
-	assert.NoError(p.t, p.err)
+	l.checkShares()
 }

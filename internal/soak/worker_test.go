@@ -25,6 +25,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/durable/boltqueue"
 	"github.com/retrygen/retrygen/runtime/freq/redisfreq"
 	"github.com/retrygen/retrygen/runtime/retry"
+	"github.com/retrygen/retrygen/runtime/status"
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
@@ -33,6 +34,9 @@ type event struct {
 	Permit   *permit   `json:",omitempty"`
 	Accepted string    `json:",omitempty"` // the id of a queued call
 	Finished *finished `json:",omitempty"`
+	Written  string    `json:",omitempty"` // the id of a write that succeeded
+	Began    string    `json:",omitempty"` // the method of a call that may be hedged
+	Hedged   string    `json:",omitempty"` // likewise
 	Usage    *usage    `json:",omitempty"`
 	Count    string    `json:",omitempty"` // the figure to add one to
 	Fault    string    `json:",omitempty"`
@@ -52,10 +56,14 @@ func report(e event) {
 type idleSinceKey struct{}
 
 var observer = wrap.Observer{
-	Start: func(ctx context.Context, _ wrap.StartEvent) context.Context {
+	Start: func(ctx context.Context, e wrap.StartEvent) context.Context {
+		if e.Method == "soak.pooled.Lookup" || e.Method == "soak.pooled.KeyedWrite" {
+			report(event{Began: e.Method})
+		}
 		return context.WithValue(ctx, idleSinceKey{}, new(time.Now()))
 	},
 	Refusal: func(_ context.Context, e wrap.RefusalEvent) { report(event{Count: "rule " + e.Rule + ": refusals"}) },
+	Hedge:   func(_ context.Context, e wrap.HedgeEvent) { report(event{Hedged: e.Method}) },
 	End:     func(_ context.Context, e wrap.EndEvent) { report(event{Count: "calls " + string(e.Outcome)}) },
 }
 
@@ -75,22 +83,34 @@ func work(serverURL, redisAddr, queuePath string) error {
 	err = errors.Join(serve(impl, rdb, engine, dialer.usage), engine.Close(), rdb.Close())
 
 	// A connection may still be on its way back to the pool.
-	for deadline := time.Now().Add(patience); dialer.open.Load() > 0; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(timeLimit); dialer.open.Load() > 0; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return errors.Join(err, errors.New("connections are still open"), goleak.Find())
 		}
 		transport.CloseIdleConnections()
 	}
-	for deadline := time.Now().Add(patience); goleak.Find() != nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(timeLimit); goleak.Find() != nil && time.Now().Before(deadline); {
+		runtime.GC() // which is what ends the status page's sampling
 		time.Sleep(50 * time.Millisecond)
 	}
 	return errors.Join(err, goleak.Find())
 }
 
-func serve(impl service, rdb *redis.Client, engine durable.Engine, measure func() *usage) error {
+func serve(impl *httpService, rdb *redis.Client, engine durable.Engine, measure func() *usage) error {
 	quiet := slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	slog.SetDefault(quiet) // for the status page
 	limiter := redisfreq.New(rdb, redisfreq.WithLogger(quiet))
-	client, err := newServiceWrapper(impl, wrap.WithLimiter(limiter), wrap.WithObserver(observer), wrap.WithLogger(quiet))
+	var recorder status.Recorder
+	opts := wrap.Options(wrap.WithLimiter(limiter), wrap.WithObserver(observer), wrap.WithObserver(recorder.Observer()), wrap.WithLogger(quiet))
+	client, err := newServiceWrapper(impl, opts)
+	if err != nil {
+		return err
+	}
+	pool, err := newPool(impl.url, impl.client.Transport, opts)
+	if err != nil {
+		return err
+	}
+	busy, err := newBusyKey(limiter)
 	if err != nil {
 		return err
 	}
@@ -103,10 +123,24 @@ func serve(impl service, rdb *redis.Client, engine durable.Engine, measure func(
 	ctx, stop := context.WithCancel(context.Background())
 	var running errgroup.Group
 	running.Go(func() error { return runner.Run(ctx) })
-	offerLoad(client, queue, func() {
+	page := status.Handler(status.WithLimiter(limiter), status.WithRunner(runner), status.WithObserved(&recorder))
+	var load load
+	load.callService(client, queue)
+	load.callPool(pool)
+	load.every(100*time.Millisecond, busy.flood)
+	load.every(2*time.Second, func(context.Context) {
+		if whole, err := readPage(page); err != nil {
+			report(event{Fault: err.Error()})
+		} else if whole {
+			report(event{Count: "status pages with every part"})
+		}
+	})
+	load.every(time.Second, func(context.Context) {
 		tend(runner)
 		report(event{Usage: measure()})
 	})
+	_, _ = io.Copy(io.Discard, os.Stdin) // an error ends the input too
+	load.stop()
 	for tend(runner) > 0 {
 		time.Sleep(100 * time.Millisecond)
 	}
