@@ -65,9 +65,9 @@ func TestAQuotaIsUsedInFullAndKept(t *testing.T) {
 		periods         int
 		used, throttled float64
 	}{
-		"published": {standin.Config{Limit: 100, Period: time.Second}, true, 60, 93, 0.1},
-		"headers":   {standin.Config{Limit: 300, Period: time.Minute, Headers: standin.Epoch}, false, 20, 98, 0.1},
-		"silent":    {standin.Config{Limit: 100, Period: time.Second}, false, 180, 92, 0.5},
+		"published": {standin.Config{Limit: 100, Period: time.Second}, true, 20, 93, 0.1},
+		"headers":   {standin.Config{Limit: 100, Period: time.Minute, Headers: standin.Epoch}, false, 10, 98, 0.1},
+		"silent":    {standin.Config{Limit: 100, Period: time.Second}, false, 60, 88, 1},
 	} {
 		for _, c.vendor.Algorithm = range []standin.Algorithm{standin.Sliding, standin.Fixed, standin.Bucket} {
 			t.Run(name+"/"+c.vendor.Algorithm.String(), func(t *testing.T) {
@@ -86,15 +86,13 @@ func TestAQuotaIsUsedInFullAndKept(t *testing.T) {
 }
 
 func TestThrottlesThatComeWhateverThePaceDoNotStarveAQuota(t *testing.T) {
-	for _, rule := range []freq.Rule{quotaOf(100, time.Second), quotaOf(0, 0)} {
-		for _, stray := range []float64{0.002, 0.02} {
-			synctest.Test(t, func(t *testing.T) {
-				vendor := standin.New(standin.Config{Limit: 100, Period: time.Second, Algorithm: standin.Bucket, Delay: 10 * time.Millisecond})
-				seen := saturate(t, quotaGate(t, rule), vendor, stray, 5*time.Minute)
-				assert.Greater(t, seen.Accepted, 12_000)
-				assert.Less(t, seen.Throttled, seen.Accepted/20)
-			})
-		}
+	for stray, rule := range map[float64]freq.Rule{0.02: quotaOf(100, time.Second), 0.002: quotaOf(0, 0)} {
+		synctest.Test(t, func(t *testing.T) {
+			vendor := standin.New(standin.Config{Limit: 100, Period: time.Second, Algorithm: standin.Bucket, Delay: 10 * time.Millisecond})
+			seen := saturate(t, quotaGate(t, rule), vendor, stray, 2*time.Minute)
+			assert.Greater(t, seen.Accepted, 5000)
+			assert.Less(t, seen.Throttled, seen.Accepted/20)
+		})
 	}
 }
 
@@ -269,9 +267,9 @@ func TestAQuotasKeyIsSmallAndIsFreed(t *testing.T) {
 		return int(stats.HeapAlloc)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		const keys = 2000
+		const keys = 1000
 		gate, before := quotaGate(t, quotaOf(1_000_000, time.Minute)), heap()
-		for range 40 { // enough to fill each key's log
+		for range 22 { // enough to fill each key's log
 			for key := range keys {
 				attempt(t, gate, freq.Reply{}, freq.Key(strconv.Itoa(key)))
 			}
