@@ -82,7 +82,7 @@ func main() {
 func ask(model Model, name, prompt string) error {
 	var reply strings.Builder
 	err := model.Stream(context.Background(), anthropic.MessageNewParams{
-		Model: anthropic.Model(name), MaxTokens: 4096,
+		Model: name, MaxTokens: 4096,
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
 	}, func(text string) { reply.WriteString(text) })
 	if err == nil {
