@@ -35,19 +35,12 @@ type bound struct {
 
 var spans = [...]time.Duration{900 * time.Millisecond, 4900 * time.Millisecond, 29900 * time.Millisecond}
 
-const (
-	// A leased permit may go to a call that began this long after it was due.
-	leaseAge = 10*time.Millisecond + longestRoundTrip
-	// Permits that were asked for ahead may be used this long after Redis has stopped.
-	askedAhead = time.Second
-)
+// askedAhead is how long after Redis has stopped the permits that it granted may be used.
+const askedAhead = time.Second
 
 // most returns the most permits that a span can hold. Redis forgets its counts
 // when it restarts, and a process its own when it is killed.
 func (b bound) most(span time.Duration, restarts, processes int) int {
-	if b.shared {
-		span += leaseAge
-	}
 	if b.burst > 0 {
 		return int(span*time.Duration(b.limit)/time.Second) + b.burst*(1+restarts)
 	}

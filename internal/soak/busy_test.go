@@ -41,6 +41,7 @@ func (k busyKey) flood(ctx context.Context) {
 	const callers, callsEach = 64, 12
 	began := time.Now()
 	rule := k[began.Minute()%len(k)]
+	p := newPermit(rule.name, "", 0, began)
 	var passed, leased atomic.Int64
 	var calling sync.WaitGroup
 	for caller := range callers {
@@ -59,5 +60,6 @@ func (k busyKey) flood(ctx context.Context) {
 		})
 	}
 	calling.Wait()
-	report(event{Permit: &permit{Rule: rule.name, Cost: int(passed.Load()), Leased: int(leased.Load()), From: began, To: time.Now()}})
+	p.Cost, p.Leased, p.To = int(passed.Load()), int(leased.Load()), time.Now()
+	report(event{Permit: p})
 }

@@ -47,7 +47,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"rule shared passed":      permits("shared", 6, 1, 0),
 		"rule local passed":       permits("local", 4, 1, 0),
 		"rule busy-window passed": permits("busy-window", 20, 1000, 0),
-		"rule busy-smooth passed": permits("busy-smooth", 113, 100, 0),
+		"rule busy-smooth passed": permits("busy-smooth", 110, 100, 0),
 		"the heap grows":          growth(leeway, usage{HeapKB: 1}),
 		"goroutines pile up":      growth(leeway, usage{Goroutines: 1}),
 		"connections pile up":     growth(leeway, usage{Connections: 1}),

@@ -37,6 +37,14 @@ func (l *load) every(mean time.Duration, call func(context.Context)) {
 	})
 }
 
+func (l *load) keepPulse() {
+	l.callers.Go(func() {
+		for ; !l.stopped.Load(); time.Sleep(beatInterval) {
+			ownPulse.beat()
+		}
+	})
+}
+
 func (l *load) stop() {
 	l.stopped.Store(true)
 	l.callers.Wait()

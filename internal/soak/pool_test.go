@@ -81,10 +81,10 @@ func (m *member) Lookup(ctx context.Context) (*http.Response, error) { return m.
 func (m *member) spend(ctx context.Context, rule, key string) error {
 	idleSince := ctx.Value(idleSinceKey{}).(*time.Time)
 	defer func() { *idleSince = time.Now() }()
-	p := permit{Rule: rule, Key: accounts[m.name], Cost: 1, From: *idleSince, To: time.Now()}
+	p := newPermit(rule, accounts[m.name], 1, *idleSince)
 	err := statusOf(m.post(ctx, "spend", rule, key))
 	p.Refundable = err != nil
-	report(event{Permit: &p})
+	report(event{Permit: p})
 	return err
 }
 

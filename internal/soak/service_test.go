@@ -133,8 +133,7 @@ func (s *httpService) post(ctx context.Context, p permit, path string, body io.R
 	idleSince := ctx.Value(idleSinceKey{}).(*time.Time)
 	defer func() { *idleSince = time.Now() }()
 	if p.Rule != "" {
-		p.From, p.To = *idleSince, time.Now()
-		report(event{Permit: &p})
+		report(event{Permit: newPermit(p.Rule, p.Key, p.Cost, *idleSince)})
 	}
 	defer s.inflight.Add(-1)
 	if n := s.inflight.Add(1); n > maxInflight {

@@ -38,7 +38,7 @@ const (
 	timeLimit     = 2 * time.Minute
 	workerCommand = "worker"
 
-	shortestRoundTrip, longestRoundTrip = 2 * time.Millisecond, 20 * time.Millisecond // to Redis
+	shortestRoundTrip = 2 * time.Millisecond // to Redis
 )
 
 func TestMain(m *testing.M) {
@@ -114,7 +114,7 @@ func TestSoak(t *testing.T) {
 		require.Less(t, time.Since(end), timeLimit, "some checks had nothing to look at: %q", l.unexercised())
 		time.Sleep(calm/2 + rand.N(calm))
 		faults[turn%len(faults)]()
-		proxy.SetRoundTrip(pick(shortestRoundTrip, shortestRoundTrip, 5*time.Millisecond, longestRoundTrip))
+		proxy.SetRoundTrip(pick(shortestRoundTrip, shortestRoundTrip, 5*time.Millisecond, 20*time.Millisecond))
 		l.checkFinished(timeLimit)
 		l.checkFlat()
 		if t.Failed() {

@@ -125,6 +125,7 @@ func serve(impl *httpService, rdb *redis.Client, engine durable.Engine, measure 
 	running.Go(func() error { return runner.Run(ctx) })
 	page := status.Handler(status.WithLimiter(limiter), status.WithRunner(runner), status.WithObserved(&recorder))
 	var load load
+	load.keepPulse()
 	load.callService(client, queue)
 	load.callPool(pool)
 	load.every(100*time.Millisecond, busy.flood)
