@@ -43,7 +43,7 @@ type FakeClock struct {
 	Travel func() error
 }
 
-// scripts maps the digests of the scripts seen so far to the same with the prelude.
+// scripts maps the digests of the scripts seen so far to their digests with the prelude.
 var scripts sync.Map
 
 // DialHook changes nothing.
@@ -69,7 +69,7 @@ func (c FakeClock) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 		for _, cmd := range cmds {
 			if cmd.Name() == "eval" {
 				text := cmd.Args()[1].(string)
-				scripts.Store(redis.NewScript(text).Hash(), clockPrelude+text)
+				scripts.Store(redis.NewScript(text).Hash(), redis.NewScript(clockPrelude+text).Hash())
 			} else if _, seen := scripts.Load(cmd.Args()[1]); !seen {
 				cmd.SetErr(noScript{})
 				continue
@@ -106,10 +106,10 @@ func (c FakeClock) run(ctx context.Context, asked []*redis.StringCmd, next redis
 	at, sent := now(), make([]redis.Cmder, len(asked))
 	for i, cmd := range asked {
 		args := append(slices.Clone(cmd.Args()), fmt.Sprint(at.Unix(), at.Nanosecond()/1000))
-		if text, ok := scripts.Load(args[1]); ok {
-			args[0], args[1] = "eval", text
-		} else {
+		if cmd.Name() == "eval" {
 			args[1] = clockPrelude + args[1].(string)
+		} else {
+			args[1], _ = scripts.Load(args[1])
 		}
 		sent[i] = redis.NewStringCmd(ctx, args...)
 		sent[i].SetFirstKeyPos(3)

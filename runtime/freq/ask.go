@@ -6,7 +6,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// refreshEvery is how old a Hybrid key's news from the store may be when it refuses a call.
+// refreshEvery is how old the news from the store may be when a call is refused without asking it.
 const refreshEvery = int64(time.Second)
 
 // askStore asks for the needs that only the store can decide, after all the others
@@ -130,7 +130,7 @@ func (n *need) conclude(passes bool) {
 	}
 }
 
-// refresh asks the store about each Hybrid key that was refused in memory and has no recent
+// refresh asks the store about each shared key that was refused in memory and has no recent
 // news, as its rate may have changed or its count been reset. It reports whether either has.
 func (c *call) refresh(needs []need) (changed bool) {
 	for i := range needs {
@@ -138,8 +138,9 @@ func (c *call) refresh(needs []need) (changed bool) {
 		if !n.shared || n.verdict.Allowed() || n.from != fromMemory || n.err != nil {
 			continue
 		}
-		s, cell := n.lock(n.key)
-		if now := n.limiter.now(); cell != nil && cell.details != nil && cell.remote.budget != nil && now-cell.remote.heardAt > refreshEvery {
+		s, cell := n.lockOrAdd(n.key)
+		// A flood on a Hybrid key that is not remembered would ask with every call.
+		if now := n.limiter.now(); cell != nil && (cell.remote.budget != nil || !n.local) && now-cell.remote.heardAt > refreshEvery {
 			r, before := cell.remote, cell.remote.setting
 			r.heardAt = now
 			changed = r.await(c.ctx, step.Update{Kind: step.Look}) == nil && r.setting != before || changed

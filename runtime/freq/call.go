@@ -132,8 +132,11 @@ func (c *call) ask(n *need) step.Ask {
 
 // peek gives n the verdict that this process can. It takes nothing, but may start a ban.
 func (c *call) peek(n *need, now int64) {
-	possible := n.cost <= n.capacity(n.cell)
-	if q := n.cell.waiting(); q != nil && possible && !q.admits(c.rank) {
+	if n.cost > n.capacity(n.cell) {
+		n.verdict = step.Verdict{Outcome: step.TooLarge}
+		return
+	}
+	if q := n.cell.waiting(); q != nil && !q.admits(c.rank) {
 		usage, cost := n.view(n.cell, now), n.cost
 		if n.place != nil {
 			cost = 0 // Those ahead of it are not known.
@@ -145,13 +148,11 @@ func (c *call) peek(n *need, now int64) {
 	if n.local {
 		ask := c.ask(n)
 		ask.Peek = true
-		if n.verdict, _ = n.allowance.take(n.cell, now, ask); !possible {
-			n.verdict = step.Verdict{Outcome: step.TooLarge}
-		}
+		n.verdict, _ = n.take(n.cell, now, ask)
 		// Permits that Redis may yet send back are no grounds for a ban.
 		if !n.verdict.Allowed() && n.mayBan && n.rule.Ban > 0 && (n.cell.details == nil || n.cell.asking == 0) {
 			ask.Peek, ask.MayBan = false, true
-			n.verdict, _ = n.allowance.take(n.cell, now, ask)
+			n.verdict, _ = n.take(n.cell, now, ask)
 		}
 	}
 	if n.shared && n.verdict.Allowed() {
@@ -163,7 +164,7 @@ func (c *call) peek(n *need, now int64) {
 func (c *call) take(n *need, now int64) {
 	n.cell.granted += n.cost
 	if n.passed, n.takenAt = now, now; n.local {
-		n.verdict, n.ticket = n.allowance.take(n.cell, now, c.ask(n))
+		n.verdict, n.ticket = n.take(n.cell, now, c.ask(n))
 		n.localMark = n.ticket.Mark
 	}
 	if n.shared && !n.mustAsk {

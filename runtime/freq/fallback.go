@@ -60,8 +60,6 @@ func (f *fallback) decide(q *request, now int64) {
 		q.Answer = step.Answer{Verdict: step.Verdict{Wait: outageWait}, Grants: q.grant[:0]}
 		switch {
 		case q.abandoned:
-		case q.Ask.Cost > r.capacity(r.cell):
-			q.Answer.Outcome = step.TooLarge
 		case f.Counter == nil:
 			q.err = ErrOutage
 		case r.budget == nil && r.rule.Outage.kind != outagePass:
@@ -88,7 +86,13 @@ func (f *fallback) take(q *request, now int64) {
 	}
 	if q.Answer.Verdict = verdict; verdict.Allowed() {
 		q.Answer.Grants = append(q.Answer.Grants, step.Grant{Permits: q.Ask.Cost, Ticket: ticket})
-		f.passed = min(f.passed+q.Ask.Cost, maxPermits)
+		f.charge(q.Ask.Cost)
+	}
+}
+
+func (f *fallback) charge(permits int64) {
+	if f.remote.rule.Outage.kind != outagePass {
+		f.passed = min(max(f.passed+permits, 0), maxPermits)
 	}
 }
 
@@ -98,19 +102,27 @@ func (f *fallback) update(now int64, u step.Update) {
 		f.Update(f.remote.rate(f.remote.cell), now, u)
 		f.paused = f.paused || u.Kind == step.Pause || u.Throttled
 		if u.Kind == step.Cancel || u.Kind == step.Settle {
-			f.passed += u.Cost - u.Ticket.Cost
+			f.charge(u.Cost - u.Ticket.Cost)
 		}
 	}
 }
 
-// arrears appends the requests that tell the store what it missed and still matters. The
-// fallback may be nil.
+// owes reports whether the store has missed anything that still matters. The fallback may be nil.
+func (f *fallback) owes(now int64) bool {
+	if f == nil || f.Counter == nil || f.passed <= 0 && !f.paused {
+		return false
+	}
+	usage := f.Usage(f.remote.rate(f.remote.cell), now)
+	return f.passed > 0 && usage.Used > 0 || f.paused && usage.Paused > 0
+}
+
+// arrears appends the requests that tell the store what it missed.
 func (f *fallback) arrears(requests []*step.Request, now int64) []*step.Request {
-	if f == nil || f.Counter == nil {
+	if !f.owes(now) {
 		return requests
 	}
 	usage := f.Usage(f.remote.rate(f.remote.cell), now)
-	if used := min(f.passed, usage.Used); used > 0 && f.remote.rule.Outage.kind != outagePass {
+	if used := min(f.passed, usage.Used); used > 0 {
 		requests = append(requests, &step.Request{Update: step.Update{Kind: step.Settle, Cost: used}})
 	}
 	if f.paused && usage.Paused > 0 {

@@ -89,7 +89,7 @@ func (p *Permit) Finish(ctx context.Context, reply Reply) {
 	}
 }
 
-// Cancel, instead of Finish, says that nothing was sent. The permits of quotas and of
+// Cancel says, instead of Finish, that nothing was sent. The permits of quotas and of
 // Inflight rules go back; those of a limit stay spent.
 func (p *Permit) Cancel(context.Context) {
 	for i, parts := 0, p.parts(); i < len(parts); i++ {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 
 // minMemory is the least time for which a shared key is remembered after its last run.
 const minMemory = int64(2 * time.Second)
+
+// alikeCalls is how many equal calls count as one request in the size of a run.
+const alikeCalls = 8
 
 // A remote is this process's side of a key that the store counts. It is a [step.Key],
 // and is guarded by its cell's lock.
@@ -156,22 +160,23 @@ func (r *remote) retire(now int64) bool {
 // Address says where the key is stored.
 func (r *remote) Address() *step.Address { return &r.address }
 
-// Encode makes a run of the requests so far.
-func (r *remote) Encode(arg []byte, rule step.Setting) []byte {
+// Encode makes a run of the earliest requests.
+func (r *remote) Encode(arg []byte, rule step.Setting, most int) []byte {
 	r.adopt(rule)
 	r.slot.Lock()
 	defer r.slot.Unlock()
 	now, inForce := r.limiter.now(), r.inForce.Load()
+	r.requests = slices.DeleteFunc(r.requests, func(q *request) bool { return q.abandoned })
 	requests := r.fallback.arrears(r.run.Requests[:0], now)
-	kept := r.requests[:0]
-	for _, q := range r.requests {
-		if !q.abandoned {
-			q.Answer.Grants = q.grant[:0]
-			kept, requests = append(kept, q), append(requests, &q.Request)
+	for r.encoded = 0; r.encoded < len(r.requests) && most > 0; r.encoded++ {
+		q := r.requests[r.encoded]
+		// A row of equal calls is little more work than one.
+		if r.encoded%alikeCalls == 0 || !q.Repeats(requests[len(requests)-1]) {
+			most--
 		}
+		q.Answer.Grants, requests = q.grant[:0], append(requests, &q.Request)
 	}
-	clear(r.requests[len(kept):])
-	r.requests, r.encoded, r.stale, r.renewAt = kept, len(kept), false, now+int64(limit.RenewEvery)
+	r.stale, r.renewAt = false, now+int64(limit.RenewEvery)
 	r.run = step.Run{Requests: requests, Rate: inForce.rate, Reset: inForce.Reset, Process: r.limiter.process, Held: r.held, Now: now}
 	return r.replica.Encode(arg, &r.run)
 }
@@ -201,6 +206,9 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 			r.fallback = r.newFallback(now, reply.Since)
 		}
 		r.encoded, r.stale, r.renewAt = len(r.requests), false, now+int64(limit.RenewEvery)
+		if reply.Final {
+			r.renewAt = math.MaxInt64
+		}
 	}
 	r.heardAt = now
 

@@ -71,14 +71,14 @@ func (r *remote) takeFromStock(cost, now int64) portion {
 	return r.stock.take(cost)
 }
 
-// expire gives back the permits that have not been used in time. Those of the first waiter
-// stay, as it has been woken for them.
+// expire gives back the permits that have not been used in time. If the stock has all that the
+// first waiter needs, those stay, as it has been woken for them.
 func (r *remote) expire(now int64) {
 	if len(r.stock) == 0 || r.stock[0].dueAt(1) >= now-step.LeaseLife {
 		return
 	}
 	var keep int64
-	if q := r.cell.queue; q != nil && !q.first().parked {
+	if q := r.cell.queue; q != nil && !q.first().parked && q.first().cost <= r.stock.permits() {
 		keep = q.first().cost
 	}
 	r.stock.expire(now-step.LeaseLife-1, keep, func(p portion) { r.cancel(p, now) })
@@ -133,7 +133,8 @@ func (r *remote) plan(now int64) (send bool) {
 			break
 		}
 	}
-	if r.held > 0 {
+	// The store is to hear of held permits, and of those that passed without it, even if no call comes.
+	if r.held > 0 || r.fallback.owes(now) {
 		if r.renewAt > now {
 			next = min(next, r.renewAt)
 		} else {
@@ -162,10 +163,9 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 		return math.MaxInt64
 	}
 	ask := step.Ask{Cost: min(first.cost, wanted), Priority: int8(priority), Peek: first.parked}
-	if first.parked {
+	if first.parked || have < first.cost {
+		// A cost is granted whole. Gathered in parts, it could mix the permits of two windows.
 		ask.Cost, ask.Priority = first.cost, int8(first.rank.priority)
-	} else if have < first.cost {
-		ask.Cost = first.cost - have
 	}
 	// The last refusal holds for no smaller cost and no other priority.
 	if ask.Cost < r.asked.Cost || r.asked.Cost == 0 || ask.Priority != r.asked.Priority || ask.Peek != r.asked.Peek {
@@ -185,7 +185,11 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	case r.localWait(first.cost, now) > r.ahead():
 		request.Kind = step.Look
 	default:
-		request.More, request.Ahead, request.Claims = min(wanted-ask.Cost, maxPermits), r.ahead(), true
+		if have < first.cost {
+			r.stock.expire(now, 0, func(p portion) { r.cancel(p, now) })
+			wanted += have - r.stock.permits()
+		}
+		request.More, request.Ahead, request.Claims = min(max(wanted-ask.Cost, 0), maxPermits), r.ahead(), true
 		if r.askAt > 0 {
 			request.Ask.Late = now - r.askAt
 		}

@@ -23,8 +23,8 @@ func TestHigherPrioritiesGoFirst(t *testing.T) {
 		for _, p := range []freq.Priority{freq.Low, freq.Normal, freq.High, -100, freq.Normal, 100} {
 			waiters = append(waiters, background(freq.WithPriority(t.Context(), p), g))
 		}
-		for i, turn := range []time.Duration{5, 3, 1, 6, 4, 2} {
-			assert.Equal(t, outcome{after: turn * 100 * ms}, <-waiters[i])
+		for i, turn := range []time.Duration{500 * ms, 300 * ms, 100 * ms, 600 * ms, 400 * ms, 200 * ms} {
+			assert.Equal(t, outcome{after: turn}, <-waiters[i])
 		}
 	})
 }
@@ -131,7 +131,7 @@ func TestPermitsAllocateNothing(t *testing.T) {
 		{Name: "a", Limit: 1 << 30, Period: time.Hour}, {Name: "b", Inflight: 1},
 		{Name: "c", Limit: 1 << 30, Period: time.Second, Smooth: true, Burst: 1 << 20},
 	}
-	for n := range len(rules) {
+	for n := range rules {
 		g, ctx := gate(t, freq.New(), rules[:n+1]...), t.Context()
 		assert.Zero(t, testing.AllocsPerRun(100, func() {
 			p, err := g.Acquire(ctx, freq.Terms{}, freq.Key("k"))

@@ -2,7 +2,6 @@ package redisfreq
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -31,11 +30,7 @@ func TestPermitsThatRedisSendsBackStartNoBan(t *testing.T) {
 		local := freq.Rule{Name: "local", Limit: 5, Period: time.Minute, Ban: time.Hour}
 		shared := freq.Rule{Name: "fleet", Limit: 1, Period: time.Hour, Mode: freq.Cluster}
 		mustPass(t, newGate(t, l, shared))
-		for range 10 {
-			go trace(t, newGate(t, l, local, shared), 1)
-			synctest.Wait()
-		}
-		time.Sleep(time.Second)
+		require.Zero(t, flood(newGate(t, l, local, shared), 10, 1, func(int) freq.Charge { return freq.Charge{} }))
 		assert.Equal(t, "YYYYY.", trace(t, newGate(t, l, local), 6))
 	})
 }

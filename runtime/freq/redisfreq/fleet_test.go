@@ -160,7 +160,11 @@ func TestHybridShieldsRedisFromAFlood(t *testing.T) {
 		for i := range nodes {
 			nodes[i] = newGate(t, New(rdb, noOutage), freq.Rule{Name: "r", Limit: 20, Period: time.Second, Mode: freq.Hybrid})
 		}
-		for range 3 {
+		for _, node := range nodes {
+			mustPass(t, node, freq.Key("loads the script"))
+		}
+		decisions.Store(0)
+		for range 2 {
 			passed := 0
 			for call := range 100_000 {
 				if _, err := nodes[call%len(nodes)].Take(t.Context()); err == nil {

@@ -24,8 +24,7 @@ const (
 
 // An outage is a time in which a node does not serve. It is guarded by the node's lock.
 type outage struct {
-	cause    error
-	since    time.Time
+	refusal  step.Reply
 	failedAt time.Time // when a run or a probe last failed
 	probing  bool
 	logged   bool
@@ -45,16 +44,16 @@ func (n *node) checkOutage() step.Reply {
 		o.probing = true
 		go n.probe(o, &probeKey{o.address}, n.path)
 	}
-	return step.Reply{Err: o.cause, Since: o.since}
+	return o.refusal
 }
 
 // A probeKey is a key that failed, without its requests. Its run goes to the same server,
 // reads the same keys and writes a record, so it fails for as long as they would.
 type probeKey struct{ address step.Address }
 
-func (k *probeKey) Address() *step.Address                   { return &k.address }
-func (k *probeKey) Encode(arg []byte, _ step.Setting) []byte { return arg }
-func (k *probeKey) Decode(step.Reply) bool                   { return false }
+func (k *probeKey) Address() *step.Address                          { return &k.address }
+func (k *probeKey) Encode(arg []byte, _ step.Setting, _ int) []byte { return arg }
+func (k *probeKey) Decode(step.Reply) bool                          { return false }
 
 func (n *node) probe(o *outage, key step.Key, p path) {
 	n.reportOutage()
@@ -100,7 +99,7 @@ func (n *node) served(t trip, measured bool) time.Duration {
 	}
 	n.mu.Unlock()
 	if ended {
-		n.reporter.log().Info("redisfreq: Redis is back", "outage", time.Since(o.since))
+		n.reporter.log().Info("redisfreq: Redis is back", "outage", time.Since(o.refusal.Since))
 	}
 	return roundTrip
 }
@@ -112,17 +111,17 @@ func (n *node) beginOutage(err error, t trip, failed *step.Address) (refusal ste
 	cause := errors.New("redisfreq: " + redact(cmp.Or(err, errBadReply).Error()))
 	n.mu.Lock()
 	if n.outage == nil {
-		n.outage = &outage{cause: cause, since: t.began}
+		n.outage = &outage{refusal: step.Reply{Err: cause, Since: t.began}}
 	}
 	// A program that is ending may close its client under a run that no call waits for. So
 	// a closed client is reported only if calls go on.
-	closed := errors.Is(err, redis.ErrClosed) && time.Since(n.outage.since) < probeEvery
+	n.outage.refusal.Final = errors.Is(err, redis.ErrClosed)
 	n.outage.failedAt, n.outage.address = time.Now(), *failed
-	refusal, waiting, n.waiting = step.Reply{Err: cause, Since: n.outage.since}, n.waiting, nil
+	refusal, waiting, n.waiting = n.outage.refusal, n.waiting, nil
 	n.mu.Unlock()
 
 	n.reloadSlots()
-	if !closed {
+	if !refusal.Final || time.Since(refusal.Since) >= probeEvery {
 		n.reportOutage()
 	}
 	return refusal, waiting
@@ -132,13 +131,13 @@ func (n *node) beginOutage(err error, t trip, failed *step.Address) (refusal ste
 func (n *node) reportOutage() {
 	n.mu.Lock()
 	o := n.outage
-	first := o != nil && !o.logged
-	if first {
-		o.logged = true
+	var cause error
+	if o != nil && !o.logged {
+		o.logged, cause = true, o.refusal.Err
 	}
 	n.mu.Unlock()
-	if first {
-		n.reporter.log().Warn("redisfreq: Redis is out of reach; rules follow their outage policy", "error", o.cause)
+	if cause != nil {
+		n.reporter.log().Warn("redisfreq: Redis is out of reach; rules follow their outage policy", "error", cause)
 	}
 }
 

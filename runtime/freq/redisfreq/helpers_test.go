@@ -157,7 +157,7 @@ func (f *fleet) join(roundTrip time.Duration, opts ...Option) (*freq.Limiter, *l
 		time.Sleep(l.roundTrip/2 + l.roundTrip*time.Duration(l.trips.Load()*7%11-5)/100)
 		return nil
 	}})
-	return New(rdb, append([]Option{WithPrefix(f.prefix), f.log.option()}, opts...)...), l
+	return New(rdb, append([]Option{WithPrefix(f.prefix), noOutage, f.log.option()}, opts...)...), l
 }
 
 // gate adds a process with one gate.

@@ -16,8 +16,9 @@ const (
 	// laneCount is how many batches may be under way to one node. With two, this process
 	// prepares one while Redis works on the other; more only makes them smaller.
 	laneCount = 2
-	// maxBatch keeps a run, during which Redis serves nobody else, to a few milliseconds.
-	maxBatch = 256
+	// These keep a run, during which Redis serves nobody else, to a few milliseconds.
+	maxBatch    = 256 // keys
+	maxRequests = 1024
 )
 
 var errKeyMoving = errors.New("the key's slot is being moved")

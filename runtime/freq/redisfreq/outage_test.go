@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/retrygen/retrygen/internal/redistest"
+	"github.com/retrygen/retrygen/runtime/freq"
 )
 
 const (
@@ -94,7 +95,9 @@ func TestDuringAnOutageNoCallWaitsAndProbesArePaced(t *testing.T) {
 		var log logbook
 		var trips atomic.Int64
 		rdb.AddHook(tripHook(func([]redis.Cmder) { trips.Add(1) }))
-		gate := newGate(t, New(rdb, log.option()), hourly(10_000))
+		rule := hourly(1)
+		rule.Outage = freq.Pass() // which leaves nothing to tell Redis later
+		gate := newGate(t, New(rdb, log.option()), rule)
 		mustPass(t, gate)
 		trips.Store(0)
 

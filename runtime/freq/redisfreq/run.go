@@ -116,7 +116,7 @@ func (s *store) encode(l *lane, r *run) {
 	r.args = append(r.args, l.number, s.keepRecord, r.version)
 	for _, key := range r.keys {
 		// Most keys of a run ask the same, and can share one string.
-		l.buffer = key.Encode(l.buffer[:0], known.of(key.Address().Rule))
+		l.buffer = key.Encode(l.buffer[:0], known.of(key.Address().Rule), maxRequests/len(r.keys))
 		if last := r.args[len(r.args)-1]; last == any(string(l.buffer)) {
 			r.args = append(r.args, last)
 		} else {

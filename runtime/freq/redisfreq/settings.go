@@ -115,7 +115,7 @@ func (s *settings) newVisit(edit func(map[string][3]int64), done func(error)) *v
 
 func (v *visit) Address() *step.Address { return &v.address }
 
-func (v *visit) Encode(arg []byte, _ step.Setting) []byte {
+func (v *visit) Encode(arg []byte, _ step.Setting, _ int) []byte {
 	if v.edit == nil {
 		return arg
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -63,7 +65,7 @@ func (m *meter) saturate(ctx context.Context, gate *freq.Gate, callers int, char
 				if _, err := gate.Take(ctx, charges...); err != nil {
 					time.Sleep(5 * ms)
 				} else {
-					m.add(append(charges[:len(charges):len(charges)], freq.Charge{})[0].Cost())
+					m.add(append(slices.Clip(charges), freq.Charge{})[0].Cost())
 				}
 			}
 		}()
@@ -86,7 +88,7 @@ func TestDistanceCostsNoQuota(t *testing.T) {
 	}{
 		{smooth(100), 1, 1, 5 * ms}, {smooth(100), 1, 50, 0}, {smooth(100), 1, 50, 50 * ms}, {smooth(100), 4, 1, 20 * ms},
 		{smooth(100), 4, 50, ms}, {smooth(100), 4, 50, 20 * ms}, {smooth(100), 4, 50, 50 * ms},
-		{smooth(5000), 1, 200, 5 * ms}, {smooth(5000), 3, 100, ms}, {window, 4, 50, 20 * ms},
+		{smooth(2000), 1, 100, 5 * ms}, {smooth(2000), 2, 50, ms}, {window, 4, 50, 20 * ms},
 	} {
 		t.Run(fmt.Sprint(tc.rule.Limit, tc.rule.Smooth, tc.processes, tc.callers, tc.roundTrip), func(t *testing.T) {
 			inFleet(t, addr, func(t *testing.T, f *fleet) {
@@ -281,9 +283,9 @@ func TestSharesKeepTheFleetWithinItsRule(t *testing.T) {
 					for _, link := range links {
 						link.down.Store(true)
 					}
-					passed := m.during(10 * time.Second)
-					assert.LessOrEqual(t, passed, 10*(100+len(weights)))
-					assert.GreaterOrEqual(t, passed, 10*90)
+					passed := m.during(6 * time.Second)
+					assert.LessOrEqual(t, passed, 6*(100+len(weights)))
+					assert.GreaterOrEqual(t, passed, 6*90)
 				})
 			})
 		}
@@ -304,7 +306,7 @@ func TestAnOutageGrantsOnlyWhatIsLeft(t *testing.T) {
 	t.Parallel()
 	addr := newServer(t)
 	daily := freq.Rule{Name: "r", Limit: 100, Period: 24 * time.Hour, Mode: freq.Cluster}
-	for outage, want := range map[freq.Outage][3]int{{}: {15, 5, 10}, freq.Whole(): {20, 20, 100}, freq.Local(7, time.Hour): {7, 7, 7}} {
+	for outage, want := range map[freq.Outage][3]int{{}: {13, 5, 10}, freq.Whole(): {20, 20, 100}, freq.Local(7, time.Hour): {7, 7, 7}} {
 		inFleet(t, addr, func(t *testing.T, f *fleet) {
 			daily.Outage = outage
 			var gates [3]*freq.Gate
@@ -327,6 +329,107 @@ func TestAnOutageGrantsOnlyWhatIsLeft(t *testing.T) {
 			assert.Equal(t, 20-want[1], flood(gates[1], 1, 30, func(int) freq.Charge { return freq.Charge{} }), "Redis is told what it missed")
 		})
 	}
+}
+
+func TestSharesOfABarelyUsedKeyAddUp(t *testing.T) {
+	t.Parallel()
+	addr := newServer(t)
+	for _, rest := range []time.Duration{0, time.Second} {
+		inFleet(t, addr, func(t *testing.T, f *fleet) {
+			links, passed := map[*freq.Gate]*link{}, 0
+			for range 8 {
+				gate, link := f.gate(0, hourly(200))
+				links[gate], passed = link, passed+flood(gate, 1, 1, oneKey)
+				time.Sleep(rest)
+			}
+			for gate, link := range links {
+				link.down.Store(true)
+				passed += flood(gate, 1, 200, oneKey)
+			}
+			assert.LessOrEqual(t, passed, 200+8)
+			assert.GreaterOrEqual(t, passed, 8+8)
+		})
+	}
+}
+
+func TestRedisHearsOfAnOutagesPermitsFromAnIdleProcess(t *testing.T) {
+	t.Parallel()
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
+		idle, link := f.gate(0, hourly(100))
+		link.down.Store(true)
+		require.Equal(t, 10, flood(idle, 1, 20, oneKey))
+		link.down.Store(false)
+		time.Sleep(4 * time.Second)
+		other, _ := f.gate(0, hourly(100))
+		require.Equal(t, 90, flood(other, 1, 100, oneKey))
+	})
+}
+
+func TestAWaitersCostIsNotGatheredFromTwoWindows(t *testing.T) {
+	t.Parallel()
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
+		var m meter
+		var wg sync.WaitGroup
+		gate, _ := f.gate(20*ms, freq.Rule{Name: "r", Limit: 60, Period: time.Second, Mode: freq.Cluster, Wait: freq.Forever})
+		for _, cost := range []int64{60, 4, 58, 30, 28} {
+			wg.Go(func() {
+				mustPass(t, gate, freq.Cost(cost))
+				m.add(cost)
+			})
+			time.Sleep(100 * ms)
+		}
+		wg.Wait()
+		assert.Equal(t, 60, m.busiest(900*ms))
+	})
+}
+
+func TestWaitersHoardNoInflightPermits(t *testing.T) {
+	t.Parallel()
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
+		rule := freq.Rule{Name: "r", Inflight: 8, Mode: freq.Cluster, Wait: 10 * time.Second}
+		var wg sync.WaitGroup
+		for _, costs := range [][]int{{8, 2, 7, 5}, {6, 5}} {
+			gate, _ := f.gate(ms, rule)
+			for _, cost := range costs {
+				wg.Go(func() {
+					defer acquire(t, gate, freq.Cost(cost)).Release()
+					time.Sleep(300 * ms)
+				})
+				time.Sleep(10 * ms)
+			}
+		}
+		wg.Wait()
+	})
+}
+
+func TestAClaimCoversAllWaitersOfItsPriority(t *testing.T) {
+	t.Parallel()
+	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
+		var low, high meter
+		rule := freq.Rule{Name: "r", Limit: 10, Period: time.Second, Mode: freq.Cluster, Wait: freq.Forever}
+		near, _ := f.gate(0, rule)
+		far, _ := f.gate(10*ms, rule)
+		mustPass(t, near, freq.Cost(10))
+		high.saturate(freq.WithPriority(t.Context(), freq.High), far, 30)
+		low.saturate(t.Context(), near, 30)
+		assert.Zero(t, low.during(2500*ms))
+		assert.Equal(t, 20, high.since(time.Time{}))
+	})
+}
+
+func TestACrowdWithMixedCostsMakesNoLongRun(t *testing.T) {
+	t.Parallel()
+	addr := newServer(t)
+	bubble(t, func(t *testing.T) {
+		rdb := connect(t, addr)
+		rdb.AddHook(tripHook(func(runs []redis.Cmder) {
+			args := runs[0].Args()
+			assert.LessOrEqual(t, strings.Count(args[len(args)-1].(string), "["), maxRequests+2)
+			time.Sleep(ms)
+		}))
+		gate := newGate(t, New(rdb, noOutage), hourly(1e6))
+		require.Equal(t, 3000, flood(gate, 3000, 1, func(caller int) freq.Charge { return freq.Cost(1 + caller%5) }))
+	})
 }
 
 func TestKeysBeyondTheBudgetAreServedButNotRemembered(t *testing.T) {

@@ -138,7 +138,7 @@ func TestSlowConnectionsAreNoOutage(t *testing.T) {
 	addr := newServer(t)
 	bubble(t, func(t *testing.T) {
 		var log logbook
-		rdb := closing(t, redis.NewClient(&redis.Options{Addr: addr, CredentialsProviderContext: func(context.Context) (_, _ string, _ error) {
+		rdb := closing(t, redis.NewClient(&redis.Options{Addr: addr, Protocol: 2, CredentialsProviderContext: func(context.Context) (_, _ string, _ error) {
 			time.Sleep(1500 * ms)
 			return "", "", nil
 		}}))
@@ -151,7 +151,8 @@ func TestSlowConnectionsAreNoOutage(t *testing.T) {
 func TestACrowdInTheQueueIsNoOutage(t *testing.T) {
 	t.Parallel()
 	inFleet(t, newServer(t), func(t *testing.T, f *fleet) {
-		gate, _ := f.gate(200*ms, hourly(1))
+		limiter, _ := f.join(200*ms, WithOutageLimit(250*ms))
+		gate := newGate(t, limiter, hourly(1))
 		began := time.Now()
 		require.Equal(t, 3000, flood(gate, 3000, 1, ownKey))
 		require.Greater(t, time.Since(began), time.Second)
@@ -171,7 +172,7 @@ func TestAClosedClientIsReportedOnlyIfCallsGoOn(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var log logbook
 		rdb := connect(t, addr)
-		gate := newGate(t, New(rdb, log.option()), hourly(100))
+		gate := newGate(t, New(rdb, noOutage, log.option()), hourly(100))
 		permit := acquire(t, gate)
 		require.NoError(t, rdb.Close())
 		permit.Settle(t.Context(), "r", 2)
@@ -191,7 +192,7 @@ type mutedConn struct {
 
 func (c *mutedConn) Write(p []byte) (int, error) {
 	if c.muted.Load() {
-		c.Conn.Close()
+		c.Close()
 		c.Conn = c.pipe
 		return len(p), nil
 	}
@@ -203,7 +204,7 @@ func TestAServerThatFallsSilentHoldsCallsForTheOutageLimit(t *testing.T) {
 	addr := newServer(t)
 	bubble(t, func(t *testing.T) {
 		var muted atomic.Bool
-		rdb := closing(t, redis.NewClient(&redis.Options{Addr: addr, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
+		rdb := closing(t, redis.NewClient(&redis.Options{Addr: addr, Protocol: 2, Dialer: func(_ context.Context, network, addr string) (net.Conn, error) {
 			conn, err := net.Dial(network, addr)
 			pipe, _ := net.Pipe()
 			return &mutedConn{conn, &muted, pipe}, err

@@ -23,7 +23,7 @@ var (
 	plainLua string
 
 	limitScript    = step.Script{Format: "v1", Lua: shortSide + "local function build()\n" + sharedLua + limitLua + runLua + "return run\nend\n" + plainLua}
-	inflightScript = step.Script{Format: "f1", Lua: shortSide + sharedLua + inflightLua + runLua}
+	inflightScript = step.Script{Format: "f1", Hashed: true, Lua: shortSide + sharedLua + inflightLua + runLua}
 )
 
 // shortSide is the greatest length of a side key that holds only a tally.
@@ -94,12 +94,8 @@ func (p *replica) Encode(arg []byte, run *step.Run) []byte {
 
 // alike returns how many requests at the front ask the same, and are sent as one.
 func alike(requests []*step.Request) int {
-	first, n := requests[0], 1
-	for _, q := range requests[1:] {
-		if first.Kind != step.Take || q.Kind != step.Take || q.Ask != first.Ask || q.Ahead != first.Ahead ||
-			q.More+q.Spare+q.Waited+first.More+first.Spare+first.Waited > 0 || q.Claims || first.Claims {
-			break
-		}
+	n := 1
+	for n < len(requests) && requests[n].Repeats(requests[0]) {
 		n++
 	}
 	return n
@@ -181,7 +177,7 @@ func (p *replica) Decode(reply string, run *step.Run) bool {
 		requests = requests[n:]
 	}
 	if p.tallying {
-		p.tally.report(rate, run.Now, fleet)
+		p.tally.report(rate, run.Now, fleet, max(p.rule.Capacity(rate)-count, 0))
 	}
 	return !f.bad
 }

@@ -91,7 +91,7 @@ local function take(q, last)
   if banned <= now and (paused <= now or debt) then
     local left = behind and available(0) - side.cost or available(ahead)
     if left >= cost then
-      granted = left >= wanted and wanted or more > 0 and left or left - left % cost
+      granted = left >= wanted and wanted or left - left % cost
       if spare > 0 and granted == wanted and not behind then
         granted = granted + lease(spare, granted, left - granted, ahead)
       end
@@ -103,7 +103,7 @@ local function take(q, last)
   if granted < wanted then
     outcome, wait = refuse(cost, q[4] == 1 and granted < cost * times, behind)
     if q[10] and not behind then
-      claim(cost, priority, granted > 0 and 0 or waited, now + wait, now + min(wait, POLL_EVERY) + ahead)
+      claim(min(wanted - granted, 2 ^ 53), priority, granted > 0 and 0 or waited, now + wait, now + min(wait, POLL_EVERY) + ahead)
     end
   elseif q[10] then
     withdraw()
@@ -161,7 +161,7 @@ local function run(key, sideKey, stored, storedSide, arg, time)
     side.ruleReset, sideChanged = ruleReset, true
   end
 
-  local wasFinish, wasBanned, wasPaused, total, answers = finish, banned, paused, 0, ''
+  local wasFinish, wasBanned, wasPaused, total, answers = finish, banned, paused, 0, {}
   limit, period = rule[2], rule[3] or 0
   for i = 2, #list do
     local q = list[i]
@@ -176,12 +176,13 @@ local function run(key, sideKey, stored, storedSide, arg, time)
     prepare()
     if q[1] == TAKE then
       local granted, answer = take(q, i == #list)
-      total, answers = total + granted, answers .. answer
+      total, answers[#answers + 1] = total + granted, answer
     else
       update(q[1], q)
     end
   end
 
+  answers = table.concat(answers)
   local state, expiry = save()
   if state ~= stored and (stored or expiry > now) then
     if stored and period > 0 and not sideChanged and finish == wasFinish and banned == wasBanned and paused == wasPaused then

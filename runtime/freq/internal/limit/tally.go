@@ -19,6 +19,7 @@ const (
 type tally struct {
 	mine, fleet float64
 	at          int64 // when Redis last gave fleet
+	room        int64 // the permits that were then free
 	unreported  int64
 }
 
@@ -29,13 +30,13 @@ func fade(rate step.Rate, span int64) float64 {
 func (t *tally) due(now int64) bool { return now-t.at >= tallyEvery }
 
 // report notes that Redis has added the unreported permits to the fleet's.
-func (t *tally) report(rate step.Rate, now int64, fleet float64) {
+func (t *tally) report(rate step.Rate, now int64, fleet float64, room int64) {
 	t.mine = min(t.mine*fade(rate, now-t.at)+float64(t.unreported), fleet)
-	t.fleet, t.at, t.unreported = fleet, now, 0
+	t.fleet, t.at, t.room, t.unreported = fleet, now, room, 0
 }
 
-// share assumes the worst of the time since Redis last spoke: that other processes
-// took all that the rule allows.
+// share assumes the worst of the time since Redis last spoke: that other processes took all
+// that the rule earned, and within minMemory also all that was free.
 func (t *tally) share(rate step.Rate, now int64) (share float64, known bool) {
 	memory := max(rate.Period, minMemory)
 	if t.fleet == 0 || now-t.at > memory {
@@ -46,5 +47,6 @@ func (t *tally) share(rate step.Rate, now int64) (share float64, known bool) {
 		most = float64(rate.Limit) * float64(memory) / float64(rate.Period)
 	}
 	left := fade(rate, now-t.at)
-	return t.mine * left / (t.fleet*left + most*(1-left)), true
+	unseen := most*(1-left) + float64(t.room)*min(float64(max(now-t.at, 0)+tallyEvery)/float64(minMemory), 1)
+	return t.mine * left / (t.fleet*left + unseen), true
 }

@@ -82,6 +82,16 @@ type Request struct {
 	Answer Answer
 }
 
+// Repeats reports whether q and other are the same plain Take, so that a script can decide
+// them as one.
+func (q *Request) Repeats(other *Request) bool {
+	return q.isPlainTake() && other.isPlainTake() && q.Ask == other.Ask && q.Ahead == other.Ahead
+}
+
+func (q *Request) isPlainTake() bool {
+	return q.Kind == Take && q.More+q.Spare+q.Waited == 0 && !q.Claims
+}
+
 // An Answer is a Store's verdict on a Take.
 type Answer struct {
 	Verdict

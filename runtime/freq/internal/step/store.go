@@ -23,9 +23,9 @@ type Store interface {
 // before its Decode.
 type Key interface {
 	Address() *Address
-	// Encode appends the script's argument. It is called again if the rule's setting
-	// turns out to have changed.
-	Encode(arg []byte, rule Setting) []byte
+	// Encode appends the script's argument, for about most requests or fewer. It is called
+	// again if the rule's setting turns out to have changed.
+	Encode(arg []byte, rule Setting, most int) []byte
 	// Decode returns true if the key is to be sent again.
 	Decode(reply Reply) (again bool)
 }
@@ -51,6 +51,8 @@ type Reply struct {
 	Err error
 	// Since is when the outage began.
 	Since time.Time
+	// Final says that it will never end, as the client has been closed.
+	Final bool
 }
 
 // ErrForeignKey is a Store's error for one key that holds something else. The
