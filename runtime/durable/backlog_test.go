@@ -290,6 +290,9 @@ func TestRaisedRateTakesHoldWithinASecond(t *testing.T) {
 
 // Asking for one call at a time would give 100 a second here.
 func TestSlowEngineDoesNotKeepABacklogFromItsRule(t *testing.T) {
+	if testing.Short() {
+		t.Skip("syncs thousands of writes")
+	}
 	const rate, calls = 300, 900
 	for name, c := range map[string]struct {
 		keys   int

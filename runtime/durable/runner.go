@@ -73,6 +73,7 @@ type Runner struct {
 	maxSize    int
 	retention  time.Duration
 	logger     *slog.Logger
+	nilOption  bool
 
 	saveContext    func(context.Context) map[string]string
 	restoreContext func(context.Context, map[string]string) context.Context
@@ -95,7 +96,11 @@ func New(engine Engine, opts ...Option) *Runner {
 		handlers:   map[string]Registrant{},
 	}
 	for _, opt := range opts {
-		opt(r)
+		if opt == nil {
+			r.nilOption = true
+		} else {
+			opt(r)
+		}
 	}
 	r.logger = cmp.Or(r.logger, slog.Default())
 	return r
@@ -107,6 +112,8 @@ func (r *Runner) validate() error {
 		return errors.New("durable: the runner is nil")
 	case r.engine == nil:
 		return errors.New("durable: the engine is nil")
+	case r.nilOption:
+		return errors.New("durable: an option is nil")
 	case r.workers < 1, r.maxCrashes < 1, r.maxSize < 1:
 		return errors.New("durable: WithWorkers, WithMaxCrashes and WithMaxSize each need at least 1")
 	case r.grace < 0, r.retention < 0:

@@ -210,6 +210,7 @@ func TestMisuse(t *testing.T) {
 		assert.ErrorContains(t, durable.New(nil).Register(p.handler), "engine is nil")
 		assert.ErrorContains(t, (*durable.Runner)(nil).Register(p.handler), "runner is nil")
 		assert.ErrorContains(t, durable.New(engine, durable.WithWorkers(0)).Register(p.handler), "WithWorkers")
+		assert.ErrorContains(t, durable.New(engine, nil).Register(p.handler), "option is nil")
 		assert.ErrorContains(t, durable.New(engine).Run(t.Context()), "nothing to run")
 
 		_, err := p.handler.Enqueue(retry.WithIdempotencyKey(t.Context(), "\xff"), letter{})
