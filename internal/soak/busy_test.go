@@ -36,9 +36,9 @@ func newBusyKey(limiter *freq.Limiter) (busyKey, error) {
 	return key, nil
 }
 
-// flood makes some hundred calls of mixed costs and reports them as one permit, to keep the ledger small.
+// flood makes about a thousand calls of mixed costs and reports them as one permit, to keep the ledger small.
 func (k busyKey) flood(ctx context.Context) {
-	const callers, callsEach = 64, 12
+	const callers, callsEach = 160, 6
 	began := time.Now()
 	rule := k[began.Minute()%len(k)]
 	p := newPermit(rule.name, "", 0, began)

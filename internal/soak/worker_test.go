@@ -128,7 +128,12 @@ func serve(impl *httpService, rdb *redis.Client, engine durable.Engine, measure 
 	load.keepPulse()
 	load.callService(client, queue)
 	load.callPool(pool)
-	load.every(100*time.Millisecond, busy.flood)
+	var flooding sync.Mutex // keeps a flood's callers out of the measure of goroutines
+	load.every(100*time.Millisecond, func(ctx context.Context) {
+		flooding.Lock()
+		defer flooding.Unlock()
+		busy.flood(ctx)
+	})
 	load.every(2*time.Second, func(context.Context) {
 		if whole, err := readPage(page); err != nil {
 			report(event{Fault: err.Error()})
@@ -138,6 +143,8 @@ func serve(impl *httpService, rdb *redis.Client, engine durable.Engine, measure 
 	})
 	load.every(time.Second, func(context.Context) {
 		tend(runner)
+		flooding.Lock()
+		defer flooding.Unlock()
 		report(event{Usage: measure()})
 	})
 	_, _ = io.Copy(io.Discard, os.Stdin) // an error ends the input too
