@@ -12,13 +12,22 @@ import (
 	"github.com/retrygen/retrygen/internal/standin"
 )
 
-// vendors gives the vendor behind each quota. Two grant far more than their rules
-// say, as their throttles would hold back a limiter that had lost count.
+// vendors gives the vendor behind each quota.
 var vendors = map[string]standin.Config{
 	"ranked":   {Limit: 4, Period: time.Second, Algorithm: standin.Sliding},
 	"followed": {Limit: 5, Period: time.Second, Algorithm: standin.Fixed, Headers: standin.IETF},
-	"shared":   {Limit: 100, Period: time.Second, Algorithm: standin.Sliding},
-	"local":    {Limit: 100, Period: time.Second, Algorithm: standin.Bucket},
+	"shared":   {Limit: 4, Period: time.Second, Algorithm: standin.Sliding}, // with room for an outage
+	"local":    {Limit: 3, Period: time.Second, Algorithm: standin.Bucket, Burst: 2},
+}
+
+// newVendor is lenient with the spare account, unless it reports its limit. Throttles
+// would hold back a limiter that had lost count, and so hide it from the ledger.
+func newVendor(account, rule string) *standin.Vendor {
+	config := vendors[rule]
+	if account == "spare" && config.Headers == nil {
+		config.Limit, config.Burst = 1000, 0
+	}
+	return standin.New(config)
 }
 
 // newPoolServer returns the handler of all the pool's members.
@@ -26,8 +35,8 @@ func newPoolServer(l *ledger) http.Handler {
 	var quotas sync.Map // of *standin.Vendor
 	mux := http.NewServeMux()
 	mux.HandleFunc("/pool/{member}/spend/{rule}/{key}", func(w http.ResponseWriter, r *http.Request) {
-		rule := r.PathValue("rule")
-		vendor, _ := quotas.LoadOrStore([...]string{accounts[r.PathValue("member")], rule, r.PathValue("key")}, standin.New(vendors[rule]))
+		account, rule := accounts[r.PathValue("member")], r.PathValue("rule")
+		vendor, _ := quotas.LoadOrStore([...]string{account, rule, r.PathValue("key")}, newVendor(account, rule))
 		l.count("vendor " + rule + ": requests")
 		if !vendor.(*standin.Vendor).Admit(1, w.Header()) {
 			l.count("vendor " + rule + ": throttles")
