@@ -32,7 +32,7 @@ func drawChart(file string, results []result) error {
 		}
 		cost, err := bars("requests throttled", row, 100, "%.2f%%", func(r result) float64 { return r.throttled })
 		if row[0].row == interactive {
-			cost, err = bars("median wait of an urgent call", row, 5000, "%.0f ms", func(r result) float64 { return r.wait.Seconds() * 1000 })
+			cost, err = bars("median wait of an urgent call", row, 6000, "%.0f ms", func(r result) float64 { return r.wait.Seconds() * 1000 })
 		}
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func bars(title string, results []result, most float64, format string, value fun
 	var names []string
 	var labels plotter.XYLabels
 	for i, r := range results {
-		bar, err := plotter.NewBarChart(plotter.Values{value(r)}, 9)
+		bar, err := plotter.NewBarChart(plotter.Values{min(value(r), most)}, 9)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func bars(title string, results []result, most float64, format string, value fun
 		}
 		p.Add(bar)
 		names = append(names, r.client)
-		labels.XYs = append(labels.XYs, plotter.XY{X: value(r), Y: float64(i)})
+		labels.XYs = append(labels.XYs, plotter.XY{X: min(value(r), most), Y: float64(i)})
 		labels.Labels = append(labels.Labels, fmt.Sprintf(format, value(r)))
 	}
 	text, err := plotter.NewLabels(labels)

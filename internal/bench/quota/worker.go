@@ -86,9 +86,7 @@ func (p *process) call(ctx context.Context, client http.RoundTripper, timed bool
 
 // send lies below the client, and sees the requests that it lets through.
 func (p *process) send(req *http.Request) (*http.Response, error) {
-	if sent := req.Context().Value(sentKey{}).(*time.Time); sent.IsZero() {
-		*sent = time.Now()
-	}
+	*req.Context().Value(sentKey{}).(*time.Time) = time.Now() // a retry's wait counts too
 	resp, err := p.next.RoundTrip(req)
 	if err == nil && p.Cost > 0 && resp.StatusCode == http.StatusOK {
 		_ = sleep(req.Context(), generation)

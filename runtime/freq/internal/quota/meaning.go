@@ -38,7 +38,7 @@ func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Re
 		// A window would have nothing to give so long before its reset.
 		p.refill = header.Bucket
 	default:
-		p.tellBucketFromWindow(ticket.At, used, reset, inexact)
+		p.tellBucketFromWindow(ticket.At, p.heard, used, reset, inexact)
 	}
 
 	switch {
@@ -73,25 +73,24 @@ func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Re
 // tellBucketFromWindow compares a reading with an earlier one whose reset has not
 // come yet. A window's reset only draws nearer. A bucket's recedes, in proportion to
 // what is missing from it.
-func (m *meaning) tellBucketFromWindow(sent, used, reset, inexact int64) {
-	e := &m.earlier
-	if sent < e.resets && used > e.used && e.used > 0 {
+func (m *meaning) tellBucketFromWindow(sent, heard, used, reset, inexact int64) {
+	if e := &m.earlier; heard < e.resets && e.used > 0 {
 		growth := float64(used) / float64(e.used)
-		expected, tolerance := float64(e.reset)*growth, float64(inexact)*(1+growth)
+		expected := float64(e.reset) * growth
+		tolerance := float64(inexact)*(1+growth) + expected/float64(e.used)
 		switch {
-		case reset > e.reset+inexact && math.Abs(float64(reset)-expected) <= tolerance+expected/float64(e.used):
+		case used > e.used && reset > e.reset+inexact && math.Abs(float64(reset)-expected) <= tolerance:
 			if m.refill != header.Bucket {
 				m.refill, m.period = header.Bucket, 0
 			}
-		case reset <= e.reset && expected-float64(reset) > 2*tolerance+expected/float64(e.used):
+		case used > e.used && reset <= e.reset && expected-float64(reset) > 2*tolerance:
 			m.refill = header.Unstated
 		default:
 			return // too little has changed to tell
 		}
-	} else if sent < e.resets && e.used > 0 {
-		return
 	}
-	e.used, e.reset, e.resets = used, reset, sent+reset
+	// The reset may have been rounded up, so it is sure not to come only until a little sooner.
+	m.earlier.used, m.earlier.reset, m.earlier.resets = used, reset, sent+reset-inexact
 }
 
 // refillRate returns the permits a nanosecond that come back, or 0 for a window.

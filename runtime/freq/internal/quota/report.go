@@ -155,6 +155,7 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 	if reading.Limit != p.limit {
 		p.meaning = meaning{sharedUntil: p.sharedUntil}
 	}
+	rose := p.expires != 0 && reading.Remaining > p.remaining
 	p.sent, p.heard, p.limit, p.remaining = ticket.At, heard, reading.Limit, reading.Remaining
 	p.counted, p.missed = ticket.Mark+ticket.Open, 0
 	p.learn(s, r, ticket, &reading, reply)
@@ -168,6 +169,10 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 		p.resets = heard
 		p.expires = heard + min(span(p.bucket.used/p.rate)+linger, r.Pushback)
 		return
+	}
+	if rose {
+		// Lower readings no longer show which of the calls that have returned came after this one.
+		p.missed = max(s.traffic.sent-p.counted-p.unseen(&s.traffic), 0)
 	}
 	reset := int64(reading.Reset)
 	if reset < 0 {

@@ -142,3 +142,11 @@ func TestASpentBucketIsKnownFromItsFirstReply(t *testing.T) {
 	assert.Less(t, told.wait(1), 5*time.Second)
 	assert.Less(t, hinted.wait(1), 5*time.Second)
 }
+
+func TestASlidingWindowsNextResetIsNoRefill(t *testing.T) {
+	k := newKey(t, 0, 0)
+	k.call(says(600, 34, time.Second)) // rounded up; the oldest call expires at once
+	k.now += 400 * millisecond
+	k.call(says(600, 21, 3*time.Second))
+	assert.False(t, k.report.isBucket())
+}
