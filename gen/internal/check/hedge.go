@@ -22,8 +22,8 @@ func (c *wrapperChecker) checkHedge(m *model.Method, s *setting) {
 		case i == m.Context, p.Request, m.Variadic && i == len(m.Params)-1 && areOptions(p):
 		case isCallback(p.Type) || holdsStream(p.Type, map[types.Type]bool{}):
 			refuse("two attempts of %s cannot share the stream or callback in %s; remove the word", m.Name, p.Label)
-		case len(m.Results) == 0 && mayBeOutput(p.Type):
-			refuse("%s has no result, so %s may be its output, which two attempts cannot both write; return the outcome", m.Name, p.Label)
+		case len(m.Results) == 0 && pointsToLock(p.Type):
+			refuse("%s has no result, so %s may be its output, and it holds a lock, so two attempts would write the same one; return the outcome", m.Name, p.Label)
 		}
 	}
 }
@@ -39,7 +39,7 @@ func holdsStream(t types.Type, seen map[types.Type]bool) bool {
 		return false
 	}
 	seen[t] = true
-	if _, isChan := t.Underlying().(*types.Chan); isChan || readsOrWrites(t) {
+	if _, isChan := t.Underlying().(*types.Chan); isChan || readsOrWrites(t) || advances(t) {
 		return true
 	}
 	if elem := elementOf(t); elem != nil {
@@ -51,12 +51,26 @@ func holdsStream(t types.Type, seen map[types.Type]bool) bool {
 	})
 }
 
-func mayBeOutput(t types.Type) bool {
+// pointsToLock reports a pointer to a struct that the runtime never copies for a second
+// attempt, such as a protobuf message.
+func pointsToLock(t types.Type) bool {
+	pointer, ok := t.Underlying().(*types.Pointer)
+	return ok && structOf(t) != nil && holdsLock(pointer.Elem())
+}
+
+func holdsLock(t types.Type) bool {
+	if named, ok := types.Unalias(t).(*types.Named); ok && named.Obj().Pkg() != nil {
+		if path := named.Obj().Pkg().Path(); path == "sync" || path == "sync/atomic" {
+			return true
+		}
+	}
 	switch u := t.Underlying().(type) {
 	case *types.Pointer:
-		return true
-	case *types.Interface:
-		return u.Empty() && !isTypeParam(t)
+		return isNamed(u.Elem(), "sync", "Mutex") || isNamed(u.Elem(), "sync", "RWMutex")
+	case *types.Array:
+		return holdsLock(u.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(u.Fields()), func(field *types.Var) bool { return holdsLock(field.Type()) })
 	}
 	return false
 }

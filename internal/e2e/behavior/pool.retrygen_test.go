@@ -241,3 +241,45 @@ func (w *AccountsWrapper) Read(ctx context.Context) error {
 	})
 	return err
 }
+
+// FillerWrapper adds retries and limits to another [Filler]. Goroutines may
+// share it.
+type FillerWrapper struct {
+	next Filler
+	fill *wrap.Method[struct{}]
+}
+
+var _ Filler = (*FillerWrapper)(nil)
+
+// NewFillerWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewFillerWrapper(next Filler, opts ...wrap.Option) (*FillerWrapper, error) {
+	b := wrap.NewBuilder("behavior.Filler", next, opts)
+	return wrap.Finish(b, &FillerWrapper{
+		next: next,
+		fill: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Fill",
+			Policy: &retry.Policy{
+				Max:        1,
+				Idempotent: true,
+				Hedge:      time.Second,
+			},
+			Hedged: true,
+		}),
+	})
+}
+
+// Fill is retried once on a transport failure, a throttle, 502, 503, 504 or a
+// server's wait hint, with no wait. A throttle with no hint means waiting at
+// least 1s. Repeating it is harmless. If an attempt has taken 1s, a second may
+// start beside it.
+func (w *FillerWrapper) Fill(ctx context.Context, page *Page, raw any) error {
+	type arguments struct {
+		Page *Page
+		Raw  any
+	}
+	_, err := wrap.Hedge(ctx, w.fill, arguments{page, raw}, func(ctx context.Context, args arguments) (struct{}, error) {
+		return struct{}{}, w.next.Fill(ctx, args.Page, args.Raw)
+	}, nil)
+	return err
+}

@@ -2,10 +2,12 @@ package behavior
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -93,6 +95,34 @@ func TestHedge(t *testing.T) {
 	bubble(t, "async", func(t *testing.T) {
 		result := must(regions(hanging(), new(upstream)).SearchAsync(t.Context(), "a").Wait(t.Context()))
 		assert.Equal(t, RegionsSearchResult{N: 1, Member: "west"}, result)
+	})
+}
+
+type Page struct{ Lines []string }
+
+//retry:idempotent hedge=1s
+type Filler interface {
+	Fill(ctx context.Context, page *Page, raw any) error
+}
+
+func (u *upstream) Fill(ctx context.Context, page *Page, raw any) error {
+	mark := fmt.Sprint("attempt ", retry.AttemptNumber(ctx))
+	page.Lines, *raw.(*string) = append(page.Lines, mark), mark
+	return u.attempt(ctx)
+}
+
+func TestAHedgedCallFillsItsArgumentsFromTheWinner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		up := &upstream{answer: func(ctx context.Context) error {
+			if retry.AttemptNumber(ctx) == 1 {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		}}
+		page, raw := Page{Lines: []string{"title"}}, ""
+		assert.NoError(t, must(NewFillerWrapper(up)).Fill(t.Context(), &page, &raw))
+		assert.Equal(t, []string{"title", "attempt 2"}, page.Lines)
+		assert.Equal(t, "attempt 2", raw)
 	})
 }
 

@@ -3,11 +3,14 @@ package pools
 import (
 	"context"
 	"io"
+	"sync"
 )
 
 type (
 	Upload struct{ Body io.Reader }
 	User   struct{ Name string }
+	// A Message holds a lock as those of protobuf do.
+	Message struct{ state struct{ _ [0]sync.Mutex } }
 )
 
 func cached(ctx context.Context, id string) (*User, error) { return nil, nil }
@@ -25,7 +28,10 @@ type Hedges interface {
 	Streams(ctx context.Context, upload *Upload, progress func(int)) (*User, error)
 
 	//retry:idempotent hedge=1s
-	Outputs(ctx context.Context, user *User, reply any) error
+	Outputs(ctx context.Context, user *User, message *Message) error
+
+	//retry:idempotent hedge=1s
+	Cursor(ctx context.Context, rows interface{ Next() (User, bool) }) (int, error)
 
 	//retry:idempotent hedge=soon
 	NoDelay(ctx context.Context) error
