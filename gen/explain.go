@@ -116,8 +116,9 @@ func explainMethod(m *model.Method) Method {
 
 // explainPolicy explains a policy or a schedule, whose conditions the word key gives.
 func explainPolicy(p *model.Policy, key string) *Policy {
-	policy := &Policy{Max: p.Values.Max, On: p.Conditions(key), Except: p.Conditions("except")}
-	for _, schedule := range p.Schedules {
+	on, schedules := p.Retried(key)
+	policy := &Policy{Max: p.Values.Max, On: on, Except: p.Conditions("except")}
+	for _, schedule := range schedules {
 		policy.Schedules = append(policy.Schedules, explainPolicy(schedule, "when"))
 	}
 	some, only := p.ThrottlesWaitApart(policy.On)

@@ -97,6 +97,22 @@ type Client interface {
 `, got)
 }
 
+func TestExplainShowsWhatQueuedCallsKeepOfSchedules(t *testing.T) {
+	queued := explainMethods(newModule(t, files{"client.go": `package app
+
+//retry:on=io
+//retry:when=503 max=2
+//retry:when=409 max=0
+//retry:durable max=3 jitter=off
+type Client interface{ Send() error }
+`}))[0].Queued
+	assert.Equal(t, "A queued call is retried up to 3 times on a transport failure or 503, waiting 1s, 2s and 4s. "+
+		"On 409 it is not retried. It heeds a server's hint of up to 24h.", queued.Description)
+	assert.Equal(t, []string{"io", "503"}, queued.On)
+	assert.Len(t, queued.Schedules, 1)
+	assert.Equal(t, []string{"when=503"}, queued.Sources[1].Words)
+}
+
 func TestExplainMarkdown(t *testing.T) {
 	const limit = `Its limit "a\|b \<i\>\*c\*\\n" is 10 calls per 1s.`
 	assert.Equal(t, `### example.com/app.Client

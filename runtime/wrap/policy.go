@@ -10,13 +10,36 @@ import (
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
-// QueuedPolicy returns what a durable line starts from: the conditions, schedules,
-// attempt timeout, budget and breaker of the method's own policy, with
+// AsQueued, as the Max of a schedule in a queued policy, stands for that policy's own
+// Max, Backoff, Cap and Jitter, as they are once the options have been applied.
+const AsQueued = -1
+
+// QueuedPolicy returns what a durable line starts from: the conditions, attempt
+// timeout, budget and breaker of the method's own policy, with
 // max=20 backoff=geometric(1s,2) cap=1h jitter=20% max-retry-after=24h and no hedge.
+//
+// The method's schedules suit a caller who is waiting, so their Max becomes [AsQueued].
+// One that has a Before, or that forbids retries, stays as it is. All keep their
+// positions, under which a queued call stores their keys and counts.
 func QueuedPolicy(direct retry.Policy) retry.Policy {
 	p := clonePolicy(direct)
 	p.Max, p.Backoff, p.Cap, p.Jitter = 20, retry.Geometric(time.Second, 2), time.Hour, 0.2
 	p.MaxRetryAfter, p.TotalTimeout, p.Hedge, p.HedgeAuto = 24*time.Hour, 0, 0, false
+	for i, s := range p.Schedules {
+		if s.Before == nil && s.Max != 0 {
+			p.Schedules[i] = retry.Schedule{When: s.When, Max: AsQueued}
+		}
+	}
+	return p
+}
+
+func resolveAsQueued(p retry.Policy) retry.Policy {
+	p.Schedules = slices.Clone(p.Schedules) // an option may have set a slice of its own
+	for i := range p.Schedules {
+		if s := &p.Schedules[i]; s.Max == AsQueued {
+			s.Max, s.Backoff, s.Cap, s.Jitter = p.Max, p.Backoff, p.Cap, p.Jitter
+		}
+	}
 	return p
 }
 
@@ -59,6 +82,7 @@ func (b *Builder) compilePolicies(m *method, s *settings, mem *member) (direct, 
 		policy = QueuedPolicy(policy)
 		m.queued(&policy)
 		b.overridePolicy(&s.queuedPolicies, m.name, &policy)
+		policy = resolveAsQueued(policy)
 		queued = compile(policy, false)
 	}
 	return direct, queued

@@ -73,7 +73,7 @@ func (c *wrapperChecker) applyQueued(m *model.Method, p *plan, d *model.Durable)
 	})
 	words := p.inherited().without((*setting).Cleared)
 	maps.Copy(words, own)
-	schedules := c.schedules(slices.Concat(p.when, p.queuedWhen))
+	schedules := c.queuedSchedules(p)
 	c.checkFit(m, schedules...)
 
 	var direct retry.Policy
@@ -85,6 +85,9 @@ func (c *wrapperChecker) applyQueued(m *model.Method, p *plan, d *model.Durable)
 	d.Policy = newPolicy(words, schedules)
 	d.Policy.Queued, d.Policy.Values = true, wrap.QueuedPolicy(direct)
 	d.Changes.Apply(&d.Policy.Values)
+	for i, schedule := range schedules {
+		d.Policy.Schedules[i].AsQueued = followsQueue(schedule)
+	}
 	d.Keys, d.Words = c.retryKeys(m, words, schedules), c.inForce(words, schedules)
 	if s := words.get("fallback"); s != nil {
 		d.Fallback = c.fallback(m, s)

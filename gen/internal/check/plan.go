@@ -103,7 +103,7 @@ func (c *wrapperChecker) applyPlan(m *model.Method, member *member, p *plan) {
 	if !p.retried { // only queued calls are left to use the words
 		p.direct = p.direct.without(func(s *setting) bool { return !s.Has(directive.KeptWhenQueued) })
 	}
-	schedules := c.schedules(p.when)
+	schedules := c.schedules(p)
 	c.checkFit(m, append(schedules, p.direct, p.queued)...)
 	if s := p.direct.get("inspect"); s != nil {
 		m.Inspector = c.inspector(m, s)

@@ -7,9 +7,29 @@ import (
 	"github.com/retrygen/retrygen/gen/internal/directive"
 )
 
-// schedules returns what a method's when= lines come to, the last to apply last. Lines
-// for the same conditions are one schedule, in which the later wins key by key.
-func (c *wrapperChecker) schedules(lines []*line) (list []settings) {
+// schedules returns what the when= lines of direct calls come to.
+func (c *wrapperChecker) schedules(p *plan) []settings { return c.addSchedules(nil, p.when) }
+
+// queuedSchedules returns those of queued calls. It follows [wrap.QueuedPolicy]: most
+// inherited schedules keep only their conditions.
+func (c *wrapperChecker) queuedSchedules(p *plan) []settings {
+	list := c.schedules(p)
+	for i, schedule := range list {
+		if schedule.get("before") == nil && newPolicy(schedule, nil).Values.Max != 0 {
+			list[i] = settings{"when": schedule["when"]}
+		}
+	}
+	return c.addSchedules(list, p.queuedWhen)
+}
+
+// followsQueue reports whether one of the queuedSchedules has only inherited conditions.
+func followsQueue(schedule settings) bool {
+	return len(schedule) == 1 && !isDurable(schedule["when"].line)
+}
+
+// addSchedules applies when= lines to a list in which the last match wins. Lines for
+// the same conditions are one schedule, in which the later wins key by key.
+func (c *wrapperChecker) addSchedules(list []settings, lines []*line) []settings {
 	for _, l := range lines {
 		if !sets(l.Line, "when") {
 			list = nil

@@ -34,10 +34,10 @@ func (c *wrapperChecker) noteUnused(l *line, format string, args ...any) {
 func (c *wrapperChecker) noteRetryLines(m *member, p *plan) {
 	winners := []settings{p.queued}
 	if p.retried {
-		winners = append(append(winners, p.direct), c.schedules(p.when)...)
+		winners = append(append(winners, p.direct), c.schedules(p)...)
 	}
 	if p.durable != nil {
-		winners = append(append(winners, p.inherited()), c.schedules(slices.Concat(p.when, p.queuedWhen))...)
+		winners = append(append(winners, p.inherited()), c.queuedSchedules(p)...)
 	}
 	for _, words := range winners {
 		for _, s := range words {

@@ -29,16 +29,16 @@ func (m *Method) Describe() []string {
 // about subject.
 func (m *Method) DescribePolicy(subject string, p *Policy) []string {
 	v := p.Values
+	on, schedules := p.Retried("on")
 	var s sentences
-	s.add(v.Max == 0 && p.Schedules == nil, "%s makes one attempt.", subject)
-	s.add(v.Max == 0 && p.Schedules != nil, "%s is retried only as follows.", subject)
+	s.add(v.Max == 0 && schedules == nil, "%s makes one attempt.", subject)
+	s.add(v.Max == 0 && schedules != nil, "%s is retried only as follows.", subject)
 	if v.Max > 0 {
-		on := p.Conditions("on")
 		s = append(s, p.describeSchedule(fmt.Sprintf("%s is retried %s on %s%s", subject, times(v.Max), p.phrase(on), p.describeExceptions()), on)...)
 		s.add(m.HasRequest() && !v.Idempotent && slices.Contains(on, "standard"),
 			"A request that is safe to repeat, such as a GET, is also retried on a transport failure, 502, 503 or 504.")
 	}
-	for _, schedule := range p.Schedules {
+	for _, schedule := range schedules {
 		when := schedule.Conditions("when")
 		if schedule.Values.Max == 0 {
 			s.add(true, "On %s it is not retried.", p.phrase(when))

@@ -131,7 +131,22 @@ type Policy struct {
 	Settings
 	Schedules  []*Policy
 	Queued     bool
+	AsQueued   bool   // it is a schedule that takes the count and waits of its queued policy
 	BreakerKey string // as written
+}
+
+// Retried returns the conditions that have p's own count and waits, and the schedules
+// that have others.
+func (p *Policy) Retried(key string) (conditions []string, schedules []*Policy) {
+	conditions = p.Conditions(key)
+	for _, schedule := range p.Schedules {
+		if schedule.AsQueued {
+			conditions = append(conditions, schedule.Conditions("when")...)
+		} else {
+			schedules = append(schedules, schedule)
+		}
+	}
+	return conditions, schedules
 }
 
 // Conditions returns the items of on=, except= or when=, as written.

@@ -221,3 +221,165 @@ func (q *OutboxQueue) Lookup(ctx context.Context, id string) (durable.ID, error)
 type OutboxLookupArgs struct {
 	ID string `json:"id"`
 }
+
+// MailerWrapper adds retries and limits to another [Mailer]. Goroutines may
+// share it.
+type MailerWrapper struct {
+	next    Mailer
+	post    *wrap.Method[struct{}]
+	forward *wrap.Method[struct{}]
+}
+
+var _ Mailer = (*MailerWrapper)(nil)
+
+// NewMailerWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewMailerWrapper(next Mailer, opts ...wrap.Option) (*MailerWrapper, error) {
+	b := wrap.NewBuilder("behavior.Mailer", next, opts)
+	before := &retry.Before{Run: func(ctx context.Context, _ retry.Attempt) error { return next.Login(ctx) }}
+	policy := &retry.Policy{
+		Max: 1,
+		On:  []retry.Condition{retry.StatusClass(5)},
+		Schedules: []retry.Schedule{
+			{
+				When: []retry.Condition{retry.Status(503), retry.Status(423)},
+				Max:  2,
+			},
+			{
+				When: []retry.Condition{retry.Status(501)},
+				Max:  0,
+			},
+			{
+				When:   []retry.Condition{retry.Status(401)},
+				Max:    1,
+				Before: before,
+			},
+		},
+	}
+	return wrap.Finish(b, &MailerWrapper{
+		next: next,
+		post: wrap.Define(b, wrap.Spec[struct{}]{
+			Name:   "Post",
+			Policy: policy,
+			Queued: func(p *retry.Policy) {
+				p.Max = 4
+				p.Jitter = 0
+			},
+		}),
+		forward: wrap.Define(b, wrap.Spec[struct{}]{
+			Name:   "Forward",
+			Policy: policy,
+			Queued: func(p *retry.Policy) {
+				p.Max = 4
+				p.Jitter = 0
+				p.Schedules = []retry.Schedule{
+					{
+						When: []retry.Condition{retry.Status(501)},
+						Max:  0,
+					},
+					{
+						When:   []retry.Condition{retry.Status(401)},
+						Max:    1,
+						Before: before,
+					},
+					{
+						When:    []retry.Condition{retry.Status(503), retry.Status(423)},
+						Max:     3,
+						Backoff: retry.Fixed(time.Minute),
+					},
+				}
+			},
+		}),
+	})
+}
+
+// Post is retried once on 5xx, with no wait. A throttle with no hint means
+// waiting at least 1s. On 503 or 423 it is retried up to 2 times, waiting 0s
+// and 5ms. On 501 it is not retried. On 401 it is retried once, with no wait. A
+// recovery step runs before each such retry.
+func (w *MailerWrapper) Post(ctx context.Context, tenant string) error {
+	_, err := w.post.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Post(ctx, tenant)
+	}, freq.Charge{}, freq.Charge{}, freq.Charge{}, freq.Key(tenant))
+	return err
+}
+
+// Forward is retried once on 5xx, with no wait. A throttle with no hint means
+// waiting at least 1s. On 503 or 423 it is retried up to 2 times, waiting 0s
+// and 5ms. On 501 it is not retried. On 401 it is retried once, with no wait. A
+// recovery step runs before each such retry.
+func (w *MailerWrapper) Forward(ctx context.Context, tenant string) error {
+	_, err := w.forward.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Forward(ctx, tenant)
+	}, freq.Charge{}, freq.Charge{}, freq.Charge{}, freq.Key(tenant))
+	return err
+}
+
+// Login is passed through, with no retry and no limit.
+func (w *MailerWrapper) Login(ctx context.Context) error {
+	return w.next.Login(wrap.Pass(ctx))
+}
+
+// MailerQueue makes calls of [Mailer] that survive a restart. Goroutines may
+// share it.
+type MailerQueue struct {
+	post    *durable.Handler[MailerPostArgs, struct{}]
+	forward *durable.Handler[MailerForwardArgs, struct{}]
+}
+
+// MailerCallbacks are given the outcome of each queued call, at least once. Any
+// of them may be nil.
+type MailerCallbacks struct {
+	Post    func(context.Context, durable.Call[MailerPostArgs], retry.Result[struct{}]) error
+	Forward func(context.Context, durable.Call[MailerForwardArgs], retry.Result[struct{}]) error
+}
+
+// NewMailerQueue has runner make queued calls through client, those that an
+// earlier process left too.
+func NewMailerQueue(client *MailerWrapper, runner *durable.Runner, callbacks MailerCallbacks) (*MailerQueue, error) {
+	if client == nil {
+		return nil, durable.ErrNoClient
+	}
+	q := &MailerQueue{
+		post: durable.NewHandler("github.com/retrygen/retrygen/internal/e2e/behavior.Mailer.Post", client.post,
+			func(ctx context.Context, args MailerPostArgs) (struct{}, error) {
+				return struct{}{}, client.next.Post(ctx, args.Tenant)
+			}, callbacks.Post),
+		forward: durable.NewHandler("github.com/retrygen/retrygen/internal/e2e/behavior.Mailer.Forward", client.forward,
+			func(ctx context.Context, args MailerForwardArgs) (struct{}, error) {
+				return struct{}{}, client.next.Forward(ctx, args.Tenant)
+			}, callbacks.Forward),
+	}
+	if err := runner.Register(q.post, q.forward); err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// Post queues a call of [MailerWrapper.Post], which is stored by the time it
+// returns. The call is retried up to 4 times on 5xx, 503 or 423, waiting 1s,
+// 2s, 4s and 8s. On 501 it is not retried. On 401 it is retried once, with no
+// wait. A recovery step runs before each such retry. It heeds a server's hint
+// of up to 24h.
+func (q *MailerQueue) Post(ctx context.Context, tenant string) (durable.ID, error) {
+	return q.post.Enqueue(ctx, MailerPostArgs{Tenant: tenant}, freq.Charge{}, freq.Charge{}, freq.Charge{}, freq.Key(tenant))
+}
+
+// MailerPostArgs holds the stored arguments of Post.
+type MailerPostArgs struct {
+	Tenant string `json:"tenant"`
+}
+
+// Forward queues a call of [MailerWrapper.Forward], which is stored by the time
+// it returns. The call is retried up to 4 times on 5xx, waiting 1s, 2s, 4s and
+// 8s. On 501 it is not retried. On 401 it is retried once, with no wait. A
+// recovery step runs before each such retry. On 503 or 423 it is retried up to
+// 3 times, waiting 1m. It heeds a server's hint of up to 24h.
+func (q *MailerQueue) Forward(ctx context.Context, tenant string) (durable.ID, error) {
+	return q.forward.Enqueue(ctx, MailerForwardArgs{Tenant: tenant}, freq.Charge{}, freq.Charge{}, freq.Key(tenant))
+}
+
+// MailerForwardArgs holds the stored arguments of Forward.
+type MailerForwardArgs struct {
+	Tenant string `json:"tenant"`
+}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/durable/boltqueue"
 	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/retry"
+	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
 //retry:max=2 backoff=fixed(1s) async
@@ -112,4 +114,70 @@ func TestDurableWordsDescribeQueuedCallsOnly(t *testing.T) {
 		assert.ErrorIs(t, err, retry.ErrExhausted)
 		assert.Equal(t, "1ms", up.waits())
 	})
+}
+
+//retry:on=5xx
+//retry:when=503,423 max=2
+//retry:when=501 max=0
+//retry:when=401 before=Login key=tenant
+//retry:durable max=4 jitter=off
+//retry:for=Login off
+type Mailer interface {
+	Post(ctx context.Context, tenant string) error
+	//retry:durable when=503,423 max=3 backoff=fixed(1m)
+	Forward(ctx context.Context, tenant string) error
+	Login(ctx context.Context) error
+}
+
+// mailer's logins take a second, so that calls which fail together can share one.
+type mailer struct {
+	*upstream
+	logins atomic.Int64
+}
+
+func (m *mailer) Post(ctx context.Context, _ string) error    { return m.attempt(ctx) }
+func (m *mailer) Forward(ctx context.Context, _ string) error { return m.attempt(ctx) }
+
+func (m *mailer) Login(context.Context) error {
+	m.logins.Add(1)
+	time.Sleep(time.Second)
+	return nil
+}
+
+func TestQueuedCallsAndTheMethodsSchedules(t *testing.T) {
+	type enqueue = func(*MailerQueue, context.Context, string) (durable.ID, error)
+	run := func(t *testing.T, code int, call enqueue, tenants []string, opts ...wrap.Option) *mailer {
+		engine := must(boltqueue.Open(filepath.Join(t.TempDir(), "calls.db")))
+		defer engine.Close()
+		up, runner := &mailer{upstream: failing(status(code))}, durable.New(engine)
+		queue := must(NewMailerQueue(must(NewMailerWrapper(up, opts...)), runner, MailerCallbacks{}))
+		ctx, stop := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer stop()
+		for _, tenant := range tenants {
+			must(call(queue, ctx, tenant))
+		}
+		require.NoError(t, runner.Run(ctx))
+		return up
+	}
+	post, forward, one := (*MailerQueue).Post, (*MailerQueue).Forward, []string{"a"}
+	bubble(t, "a when= line takes the queue's count and waits", func(t *testing.T) {
+		assert.Equal(t, "1s 2s 4s 8s", run(t, 423, post, one).waits())
+	})
+	bubble(t, "also as an option changes them", func(t *testing.T) {
+		option := wrap.WithQueuedPolicy("Post", func(p *retry.Policy) { p.Max, p.Cap = 5, 2*time.Second })
+		assert.Equal(t, "1s 2s 2s 2s 2s", run(t, 503, post, one, option).waits())
+	})
+	bubble(t, "a durable when= line is as written", func(t *testing.T) {
+		assert.Equal(t, "1m0s 1m0s 1m0s", run(t, 503, forward, one).waits())
+	})
+	for name, call := range map[string]enqueue{"inherited": post, "beside a durable when= line": forward} {
+		bubble(t, "max=0 still forbids retries, "+name, func(t *testing.T) {
+			assert.Equal(t, 1, run(t, 501, call, one).attempts())
+		})
+		bubble(t, "a before= line keeps its count and its key, "+name, func(t *testing.T) {
+			up := run(t, 401, call, []string{"a", "b", "a"})
+			assert.Equal(t, 6, up.attempts())
+			assert.EqualValues(t, 2, up.logins.Load())
+		})
+	}
 }

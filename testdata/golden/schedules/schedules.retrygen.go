@@ -140,7 +140,7 @@ func NewJobsWrapper(next Jobs, opts ...wrap.Option) (*JobsWrapper, error) {
 					},
 					{
 						When: []retry.Condition{retry.Throttled},
-						Max:  5,
+						Max:  wrap.AsQueued,
 					},
 					{
 						When:    []retry.Condition{retry.Status(503)},
@@ -256,10 +256,9 @@ func NewJobsQueue(client *JobsWrapper, runner *durable.Runner, callbacks JobsCal
 // returns. The call is retried up to 20 times on a connect error, a throttle,
 // 502 or a server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time
 // 1h. Jitter cuts each wait by up to 20%. On 401 it is retried once, with no
-// wait. A recovery step runs before each such retry. On a throttle it is
-// retried up to 5 times, waiting at least 1s, 2s, 4s, 8s and 16s. On 503 it is
-// retried up to 50 times, waiting 1m. It heeds a server's hint of up to 24h. On
-// giving up, it returns the last attempt's error untouched.
+// wait. A recovery step runs before each such retry. On 503 it is retried up to
+// 50 times, waiting 1m. It heeds a server's hint of up to 24h. On giving up, it
+// returns the last attempt's error untouched.
 func (q *JobsQueue) Cancel(ctx context.Context, id string) (durable.ID, error) {
 	return q.cancel.Enqueue(ctx, JobsCancelArgs{ID: id})
 }
