@@ -71,14 +71,19 @@ func (r *remote) takeFromStock(cost, now int64) portion {
 	return r.stock.take(cost)
 }
 
-// expire gives back the permits that have not been used in time. If the stock has all that the
-// first waiter needs, those stay, as it has been woken for them.
+// gathers reports whether a waiter's cost may be collected from several grants. Spaced permits
+// may, as they would otherwise gather in the burst. Others could mix two windows, or be held
+// against another process that does the same.
+func (r *remote) gathers() bool { return r.limit != nil && r.rule.Smooth }
+
+// expire gives back the permits that have not been used in time. Those of the first waiter stay
+// if it is gathering them, or has been woken for them.
 func (r *remote) expire(now int64) {
 	if len(r.stock) == 0 || r.stock[0].dueAt(1) >= now-step.LeaseLife {
 		return
 	}
 	var keep int64
-	if q := r.cell.queue; q != nil && !q.first().parked && q.first().cost <= r.stock.permits() {
+	if q := r.cell.queue; q != nil && !q.first().parked && (r.gathers() || q.first().cost <= r.stock.permits()) {
 		keep = q.first().cost
 	}
 	r.stock.expire(now-step.LeaseLife-1, keep, func(p portion) { r.cancel(p, now) })
@@ -164,8 +169,10 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	}
 	ask := step.Ask{Cost: min(first.cost, wanted), Priority: int8(priority), Peek: first.parked}
 	if first.parked || have < first.cost {
-		// A cost is granted whole. Gathered in parts, it could mix the permits of two windows.
 		ask.Cost, ask.Priority = first.cost, int8(first.rank.priority)
+		if r.gathers() && !first.parked {
+			ask.Cost -= have
+		}
 	}
 	// The last refusal holds for no smaller cost and no other priority.
 	if ask.Cost < r.asked.Cost || r.asked.Cost == 0 || ask.Priority != r.asked.Priority || ask.Peek != r.asked.Peek {
@@ -185,7 +192,7 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	case r.localWait(first.cost, now) > r.ahead():
 		request.Kind = step.Look
 	default:
-		if have < first.cost {
+		if have < first.cost && !r.gathers() {
 			r.stock.expire(now, 0, func(p portion) { r.cancel(p, now) })
 			wanted += have - r.stock.permits()
 		}

@@ -445,7 +445,35 @@ func TestKeysBeyondTheBudgetAreServedButNotRemembered(t *testing.T) {
 		require.Equal(t, 10+90, flood(gate, 200, 1, ownKey), "an outage may use the room of keys in memory")
 		require.ErrorIs(t, mustRefuse(t, gate, freq.Key("new")).Err, freq.ErrTooManyKeys)
 
-		time.Sleep(2 * time.Hour)
+		time.Sleep(3 * time.Hour)
 		require.True(t, mustPass(t, gate, freq.Key("new")).Outage)
 	})
+}
+
+func TestMixedCostsAndSeveralRulesKeepTheTightestBusy(t *testing.T) {
+	t.Parallel()
+	addr := newServer(t)
+	tokens, roomy, nearly, hybrid := smooth(2000), smooth(1000), smooth(90), smooth(2000)
+	tokens.Burst, roomy.Name, roomy.Burst, nearly.Name, nearly.Burst = 200, "requests", 100, "requests", 9
+	hybrid.Burst, hybrid.Mode = 200, freq.Hybrid
+	for name, rules := range map[string][]freq.Rule{
+		"alone": {tokens}, "hybrid": {hybrid}, "with a roomy rule": {tokens, roomy}, "with a nearly tight rule": {tokens, nearly},
+	} {
+		for _, processes := range []int{1, 3} {
+			t.Run(fmt.Sprint(name, processes), func(t *testing.T) {
+				inFleet(t, addr, func(t *testing.T, f *fleet) {
+					var m meter
+					for range processes {
+						gate, _ := f.gate(10*ms, rules...)
+						for _, cost := range []int{3, 7, 20, 90} {
+							m.saturate(t.Context(), gate, 3, freq.Cost(cost))
+						}
+					}
+					time.Sleep(500 * ms)
+					assert.InEpsilon(t, 3*tokens.Limit, m.during(3*time.Second), 0.05)
+					assert.LessOrEqual(t, m.busiest(950*ms), tokens.Limit+tokens.Burst)
+				})
+			})
+		}
+	}
 }

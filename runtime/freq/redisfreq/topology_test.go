@@ -99,7 +99,7 @@ func TestOneNodeOrSlotIsAnOutageForItsKeysOnly(t *testing.T) {
 		require.NoError(t, node.Freeze())
 		for key := range 30 {
 			frozen := masterOf(strconv.Itoa(key)).Options().Addr == node.Addr
-			require.Equal(t, frozen, mustPass(t, gate, ownKey(key)).Outage)
+			require.Equal(t, frozen, mustPass(t, gate, ownKey(key)).Outage, log.String())
 		}
 		require.NoError(t, node.Thaw())
 		awaitFailover(t, gate)
