@@ -221,3 +221,20 @@ func conformToConcurrency(t *testing.T, gateOf gateFunc) {
 	require.Equal(t, 100, flood(gateOf(freq.Rule{Name: "one", Limit: 100, Period: time.Second}), 64, 4, oneKey))
 	require.Equal(t, 64*3, flood(gateOf(freq.Rule{Name: "own", Limit: 3, Period: time.Second}), 64, 4, ownKey))
 }
+
+// A quota's log is cut as snapshots come, and no server may replay an entry twice.
+func TestAQuotaCountsEachCallOnce(t *testing.T) {
+	for name, start := range backends {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			limiter := freq.New()
+			if dial := start(t); dial != nil {
+				limiter = New(closing(t, dial()), noOutage)
+			}
+			gate := newGate(t, limiter, freq.Rule{Name: "r", Quota: true, Limit: 100, Period: time.Hour, Mode: freq.Cluster, Wait: freq.NoWait})
+			for i := range 30 {
+				require.Equal(t, i+1, mustPass(t, gate).Count)
+			}
+		})
+	}
+}

@@ -33,7 +33,9 @@ local function run(key, _, stored, _, arg, now)
   end
 
   if newer ~= '' and seenBorn == born and seen > position and seen <= position + #log then
-    position, snapshot, log = seen, newer, string.sub(log, seen - position + 1)
+    -- Two statements, as miniredis would assign position before it cut the log.
+    log = string.sub(log, seen - position + 1)
+    position, snapshot = seen, newer
   end
   if entry ~= '' then
     log = log .. string.format('%d ', now) .. entry
