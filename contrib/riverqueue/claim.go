@@ -55,16 +55,26 @@ func (e *Engine) Take(ctx context.Context, name string, lane durable.Lane) (entr
 	}
 
 	if entry.ID != 0 {
-		claims--
-		e.mu.Lock()
-		e.held[entry.ID] = struct{}{}
-		e.mu.Unlock()
+		if e.hold(entry.ID) {
+			claims--
+		} else { // its claim had lapsed while a worker here still had it, and is now restored
+			entry = durable.Entry{}
+		}
 	}
 	next = time.Time(due)
 	if recheck := now.Add(recheckAfter); claims > 0 && (next.IsZero() || next.After(recheck)) {
 		next = recheck
 	}
 	return entry, next, nil
+}
+
+// hold notes that this process has a call, and reports whether that is news.
+func (e *Engine) hold(id durable.ID) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, had := e.held[id]
+	e.held[id] = struct{}{}
+	return !had
 }
 
 // Release implements [durable.Engine].
@@ -87,7 +97,7 @@ func (e *Engine) renewClaims(ctx context.Context) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, e.rescueAfter/2) // leaves time to try another connection
+	ctx, cancel := context.WithTimeout(ctx, e.queryTimeout())
 	defer cancel()
 	_, err := e.pool.Exec(ctx, e.sql(`UPDATE {schema}.retrygen_claim SET renewed = now() WHERE call = ANY($1) AND worker = $2`), ids, e.worker)
 	return err

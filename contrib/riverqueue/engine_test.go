@@ -5,7 +5,9 @@ package riverqueue_test
 import (
 	"context"
 	"log/slog"
+	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -127,6 +129,21 @@ func TestOnlyTheCallOfADeadWorkerIsRescued(t *testing.T) {
 	assert.Zero(t, entry.ID, "a worker that had only stalled must not end its successor's claim")
 }
 
+func TestProcessWhoseClaimLapsedDoesNotRunItsCallTwice(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, newDatabase(t))
+	engine, other := open(t, pool), open(t, pool)
+	add(t, engine, 1)
+	take(t, engine)
+	execute(t, pool, `DELETE FROM retrygen.retrygen_claim`) // as the rescue does after an outage
+
+	entry, next := take(t, engine)
+	assert.Zero(t, entry.ID)
+	assert.NotZero(t, next)
+	entry, _ = take(t, other)
+	assert.Zero(t, entry.ID, "the claim is restored")
+}
+
 func TestWriteThatCommitsLateIsNoticed(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, newDatabase(t))
@@ -174,5 +191,47 @@ func TestCarriesOnAfterLosingItsConnections(t *testing.T) {
 	other := connect(t, database+" pool_max_conns=1")
 	execute(t, other, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
 	add(t, open(t, other), 2)
+	awaitLane(t, lanes, 2)
+}
+
+// A mutedConn drops what is written once it is muted, as the way to a server that has vanished does.
+type mutedConn struct {
+	net.Conn
+	muted func() bool
+}
+
+func (c mutedConn) Write(b []byte) (int, error) {
+	if c.muted() {
+		return len(b), nil
+	}
+	return c.Conn.Write(b)
+}
+
+func TestCarriesOnAfterItsConnectionsFallSilent(t *testing.T) {
+	t.Parallel()
+	database := newDatabase(t)
+	config, err := pgxpool.ParseConfig(database)
+	require.NoError(t, err)
+	var failovers atomic.Int64
+	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(t.Context(), func() { _ = conn.Close() }) // or closing the pool would wait for it
+		before := failovers.Load()
+		return mutedConn{conn, func() bool { return failovers.Load() > before }}, nil
+	}
+	config.MaxConns = 64 // pgx keeps the place of a silent connection for a while
+	pool, err := pgxpool.NewWithConfig(t.Context(), config)
+	require.NoError(t, err)
+	t.Cleanup(pool.Close)
+
+	other := open(t, connect(t, database))
+	add(t, other, 1)
+	lanes := watch(t, open(t, pool, quiet, riverqueue.WithRescueAfter(2*time.Second)))
+	awaitLane(t, lanes, 1)
+	failovers.Add(1)
+	add(t, other, 2)
 	awaitLane(t, lanes, 2)
 }

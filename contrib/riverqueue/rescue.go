@@ -17,6 +17,10 @@ func (rescue) Kind() string { return "retrygen_rescue" }
 // renewEvery is how often claims are renewed, and how often stale ones are looked for.
 func (e *Engine) renewEvery() time.Duration { return e.rescueAfter / 4 }
 
+// queryTimeout is when to give up on a connection that has fallen silent, as one does after a
+// failover. It leaves time to renew the claims on another.
+func (e *Engine) queryTimeout() time.Duration { return e.rescueAfter / 2 }
+
 // newRescuer returns a River client that runs the rescue job. A new leader first schedules it
 // one interval after its election, so after an outage of the database the workers have had
 // time to renew their claims.

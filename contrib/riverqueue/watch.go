@@ -72,17 +72,19 @@ type snapshot struct {
 func (w *watcher) poll(ctx context.Context) error {
 	last := w.last
 	w.last = nil
+	brief, cancel := context.WithTimeout(ctx, w.queryTimeout())
+	defer cancel()
 	var now snapshot
-	err := w.pool.QueryRow(ctx, w.sql(`
+	err := w.pool.QueryRow(brief, w.sql(`
 		SELECT pg_snapshot_xmax(s)::text::bigint, ARRAY(SELECT pg_snapshot_xip(s)::text::bigint),
 		(SELECT coalesce(sum(changes), 0) FROM {schema}.retrygen_pause WHERE name = ANY($1))
 		FROM pg_current_snapshot() AS s`), w.names).Scan(&now.next, &now.open, &now.pauseChanges)
 	switch {
 	case err != nil:
 	case last == nil, now.pauseChanges != last.pauseChanges, now.next < last.next:
-		err = w.wakeWhere(ctx, `name = ANY($1)`, w.names)
+		err = w.wakeWhere(ctx, `name = ANY($1)`, w.names) // this reads every call, which may take long
 	case now.next != last.next, !slices.Equal(now.open, last.open):
-		err = w.wakeWhere(ctx, `written_by >= $1 AND written_by < $2 OR written_by = ANY($3)`, last.next, now.next, last.open)
+		err = w.wakeWhere(brief, `written_by >= $1 AND written_by < $2 OR written_by = ANY($3)`, last.next, now.next, last.open)
 	}
 	if err == nil {
 		w.last = &now
