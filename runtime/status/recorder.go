@@ -77,6 +77,10 @@ func (r *Recorder) end(_ context.Context, e wrap.EndEvent) {
 			if !e.Queued { // a queued call just waits
 				m.Refused++
 			}
+		case wrap.BudgetSpent, wrap.BadCharge:
+			if !e.Queued { // a queued call waits, or is set aside
+				m.Failed++
+			}
 		case wrap.Rescheduled, wrap.Canceled: // one is not over, and the other was ended by its caller
 		default:
 			m.Failed++

@@ -2,6 +2,7 @@ package status_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,6 +25,18 @@ func TestRetriesAndTheirHistory(t *testing.T) {
 			"retries_per_second_history": []any{object{"age_seconds": 6.0, "value": 0.0}, object{"age_seconds": 1.0, "value": 0.4}},
 		})
 	})
+}
+
+func TestQueuedCallThatWaitsHasNotFailed(t *testing.T) {
+	inProgram(t, func(t *testing.T, p *program) {
+		const calls = 20 // more than the budget lets retry at once
+		for i := range calls {
+			_, err := p.queue.Send(t.Context(), strconv.Itoa(i), "secret text")
+			require.NoError(t, err)
+		}
+		time.Sleep(2 * time.Hour)
+		assert.Subset(t, row(t, p.page, "methods", "status_test.Mailer.Send"), object{"failed": float64(calls), "refused": 0.0})
+	}, wrap.WithQueuedPolicy("Send", func(p *retry.Policy) { p.Budget = &retry.Budget{Share: 0.1} }))
 }
 
 func TestBreakerOpensAndCloses(t *testing.T) {

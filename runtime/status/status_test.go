@@ -48,7 +48,7 @@ type program struct {
 	mended  atomic.Bool // until then, a text that starts with "secret" fails
 }
 
-func inProgram(t *testing.T, test func(*testing.T, *program)) {
+func inProgram(t *testing.T, test func(*testing.T, *program), opts ...wrap.Option) {
 	synctest.Test(t, func(t *testing.T) {
 		p, recorder := &program{t: t, limiter: freq.New()}, new(status.Recorder)
 		var err error
@@ -56,7 +56,7 @@ func inProgram(t *testing.T, test func(*testing.T, *program)) {
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = p.engine.Close() })
 		p.runner = durable.New(p.engine, durable.WithLogger(slog.New(slog.DiscardHandler)))
-		p.client, err = NewMailerWrapper(upstream(p.answer), wrap.WithLimiter(p.limiter), wrap.WithObserver(recorder.Observer()))
+		p.client, err = NewMailerWrapper(upstream(p.answer), append(opts, wrap.WithLimiter(p.limiter), wrap.WithObserver(recorder.Observer()))...)
 		require.NoError(t, err)
 		p.queue, err = NewMailerQueue(p.client, p.runner, MailerCallbacks{})
 		require.NoError(t, err)
