@@ -75,8 +75,8 @@ func differenceInside(a, b reflect.Value, depth int) (path string, differs bool)
 }
 
 // sameJSON reports whether b is a good copy of a struct that encodes itself: it has the same
-// JSON, and every exported field that was set still is. It may hold them in another form, as
-// when an SDK fills in a default.
+// JSON, every exported field that was set still is, and nothing has been altered. It may hold
+// them in another form, as when an SDK fills in a default.
 func sameJSON(a, b reflect.Value) bool {
 	if a.Kind() != reflect.Struct || !a.CanInterface() || !encodesItself(a.Type()) {
 		return false
@@ -86,9 +86,49 @@ func sameJSON(a, b reflect.Value) bool {
 			return false
 		}
 	}
+	if altered(a, b, 0) {
+		return false
+	}
 	// JSON that the zero value has too, such as a mask over a secret, proves nothing.
 	data := jsonOf(a)
 	return data != nil && bytes.Equal(data, jsonOf(b)) && !bytes.Equal(data, jsonOf(reflect.Zero(a.Type())))
+}
+
+// altered reports whether a string or a number that is set in both a and b differs, as it does
+// after a marshaller that masks or rounds. It follows no unexported reference, since what lies
+// behind one is the type's own business.
+func altered(a, b reflect.Value, depth int) bool {
+	if a.Type() != b.Type() || a.IsZero() || b.IsZero() || a.CanConvert(timeType) {
+		return false
+	}
+	switch kind := a.Kind(); {
+	case depth > maxDepth:
+		return true
+	case kind == reflect.String, a.CanInt(), a.CanUint(), a.CanFloat():
+		return !a.Equal(b)
+	case kind == reflect.Struct:
+		for i := range a.NumField() {
+			if altered(a.Field(i), b.Field(i), depth+1) {
+				return true
+			}
+		}
+	case !a.CanInterface():
+	case kind == reflect.Pointer, kind == reflect.Interface:
+		return altered(a.Elem(), b.Elem(), depth+1)
+	case kind == reflect.Slice, kind == reflect.Array:
+		for i := range min(a.Len(), b.Len()) {
+			if altered(a.Index(i), b.Index(i), depth+1) {
+				return true
+			}
+		}
+	case kind == reflect.Map:
+		for key, elem := range a.Seq2() {
+			if other := b.MapIndex(key); other.IsValid() && altered(elem, other, depth+1) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func isEmpty(v reflect.Value) bool {

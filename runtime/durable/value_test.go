@@ -3,6 +3,7 @@ package durable_test
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"math/big"
@@ -151,6 +152,27 @@ func TestStructThatEncodesItselfIsJudgedByItsJSON(t *testing.T) {
 	one := big.NewInt(1)
 	ran, _ := rerun[arg[*big.Int]](t, arg[*big.Int]{one.Sub(one, one)})
 	assert.Len(t, ran, 1, "a zero that is not the zero value")
+}
+
+// A card hides all but the end of its number.
+type card struct{ Number string }
+
+func (c card) MarshalJSON() ([]byte, error) {
+	return json.Marshal("****" + c.Number[max(len(c.Number)-4, 0):])
+}
+
+func (c *card) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &c.Number) }
+
+// A price is rounded to cents.
+type price struct{ amount float64 }
+
+func (p price) MarshalJSON() ([]byte, error)     { return fmt.Appendf(nil, "%.2f", p.amount), nil }
+func (p *price) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &p.amount) }
+
+func TestMarshallerThatAltersAValueIsRefused(t *testing.T) {
+	refused(t, card{"4242424242424242"}, "see V.Number")
+	refused(t, price{0.0149}, "see V.amount")
+	unchanged(t, price{1.25})
 }
 
 // A set is written in any order.
