@@ -166,7 +166,7 @@ func (b *backlog) startVisit(m *method, l *lane) *visit {
 		b.advance(m, l, now())
 	} else {
 		heap.Pop(m.heapOf(l))
-		v.lane = l
+		v.lane, v.overdue = l, l.hold.isOverdue(l)
 	}
 	return v
 }

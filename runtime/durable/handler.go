@@ -122,12 +122,16 @@ func (h *Handler[A, T]) work(t *turn) {
 		return
 	}
 	if t.claimed {
-		t.visit.finished(t.causes(h.plan()))
+		t.visit.finished(t.relievedCauses(h.plan()))
 	}
 	if begin() != nil {
 		return
 	}
-	if t.Account = step.Account; step.Refusal != nil {
+	// A success stays with its account too, as it is sent again if its outcome is lost.
+	if succeeded := step.Done && step.Err == nil; !succeeded {
+		t.Account = step.Account
+	}
+	if step.Refusal != nil {
 		t.putOff(&step)
 		return
 	}

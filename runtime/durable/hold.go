@@ -2,6 +2,7 @@ package durable
 
 import (
 	"hash/maphash"
+	"slices"
 	"time"
 )
 
@@ -17,6 +18,10 @@ const (
 
 	// unknownWait is the wait after a refusal that names none, such as an inflight rule's.
 	unknownWait = 100 * time.Millisecond
+
+	// A large cost may never fit beside other callers' small ones. So a call that is still refused
+	// this long after its wait should have ended lets the calls behind it go first.
+	maxOverdue = time.Minute
 )
 
 // A cause is what refused a call, such as one key of one rule, as a hash.
@@ -39,11 +44,15 @@ type hold struct {
 	first *lane
 	rest  []*lane // may list lanes that have left
 	extra credit  // how many of the rest ask beside the next
+
+	common  []cause // what would refuse every one of the rest
+	overdue instant // when the first lane's call has waited too long; 0 until it is refused
 }
 
 // A refusal is why a lane's first call cannot be made now.
 type refusal struct {
 	cause    cause
+	possible []cause       // all that could refuse the lane
 	wait     time.Duration // zero if unknown
 	deadline time.Time     // when the call gives up, if ever
 }
@@ -51,16 +60,20 @@ type refusal struct {
 // wait puts the lane in the refusal's hold. The caller holds the lock.
 func (v *visit) wait(r *refusal) {
 	m, l := v.method, v.lane
-	if l.hold != nil && l.hold.cause != r.cause {
+	if l.hold != nil && !l.hold.keeps(l, r.cause) {
 		v.leaveHold(m, l)
 	}
 	switch h := m.holds[r.cause]; {
+	case l.hold != nil:
 	case h == nil:
 		l.hold = &hold{cause: r.cause, first: l, extra: noCredit}
 		m.holds[r.cause] = l.hold
 		v.signal() // polling may have to start
-	case l.hold == nil:
-		l.hold, h.rest = h, append(h.rest, l)
+	default:
+		v.join(m, h, l, r.possible)
+	}
+	if h := l.hold; h.first == l && h.overdue == 0 {
+		h.overdue = instantOf(time.Now().Add(r.wait).Add(maxOverdue))
 	}
 
 	if v.paced { // any other may have missed a permit by a moment
@@ -81,12 +94,34 @@ func (v *visit) wait(r *refusal) {
 	v.putBack(at)
 }
 
+// keeps reports whether a lane stays in h when c refuses it. The first does if c would refuse the
+// rest too. Otherwise, under two rules that refuse by turns, every lane would ask at each turn.
+func (h *hold) keeps(l *lane, c cause) bool {
+	return c == h.cause || l == h.first && len(h.rest) > 0 && slices.Contains(h.common, c)
+}
+
+func (h *hold) isOverdue(l *lane) bool {
+	return h != nil && l == h.first && h.overdue != 0 && h.overdue < now()
+}
+
+// join puts a lane at the end of a hold.
+func (b *backlog) join(m *method, h *hold, l *lane, possible []cause) {
+	if len(h.rest) == 0 {
+		h.common = possible
+	}
+	before := len(h.common)
+	h.common = slices.DeleteFunc(h.common, func(c cause) bool { return !slices.Contains(possible, c) })
+	if l.hold, h.rest = h, append(h.rest, l); len(h.common) < before {
+		b.advance(m, h.first, now()) // it may be waiting for something that this lane need not
+	}
+}
+
 func (b *backlog) leaveHold(m *method, l *lane) {
 	h := l.hold
 	if l.hold = nil; h.first != l {
 		return
 	}
-	if h.first = h.pop(); h.first == nil {
+	if h.first, h.overdue = h.pop(), 0; h.first == nil {
 		delete(m.holds, h.cause)
 	} else {
 		b.advance(m, h.first, now())

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/retrygen/retrygen/runtime/durable"
 	"github.com/retrygen/retrygen/runtime/freq"
@@ -48,6 +49,25 @@ func TestCallStaysWithTheAccountThatMayHaveActedOnIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestSuccessThatHasToBeRepeatedStaysWithItsAccount(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		var sentTo []string
+		attempt := func(ctx context.Context, _ letter) (func(), error) {
+			sentTo = append(sentTo, wrap.MemberName(ctx))
+			return func() {}, nil // a result that cannot be stored
+		}
+		first := (&program[letter, func()]{
+			accounts: []string{"a", "b"}, attempt: attempt,
+			callback: func(context.Context) error { return errBusy },
+		}).on(t, engine)
+		id := first.send(letter{})
+		require.NoError(t, first.runFor(time.Second).Rerun(t.Context(), id))
+
+		(&program[letter, func()]{accounts: []string{"b", "a"}, attempt: attempt}).on(t, engine).finishedIn(1)
+		assert.Equal(t, []string{"a", "a"}, sentTo)
+	})
 }
 
 func TestThrottledAccountHoldsUpNoCallThatAnotherCanTake(t *testing.T) {

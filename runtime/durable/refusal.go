@@ -56,7 +56,7 @@ func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
 		t.setAside(step.Refusal)
 		return
 	}
-	t.refusal = &refusal{wait: step.Wait, deadline: t.Deadline}
+	t.refusal = &refusal{possible: t.possibleCauses(plan), wait: step.Wait, deadline: t.Deadline}
 	limited, ok := errors.AsType[*freq.LimitError](step.Refusal)
 	switch {
 	case ok && limited.Err != nil && step.Wait == 0: // the limiter itself has no room, for any key
@@ -64,11 +64,20 @@ func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
 	case ok:
 		rule := storedName(plan, limited.Rule)
 		t.refusal.cause = causeOf(rule, t.Charges[rule].Key(), t.Account)
+		if t.visit.overdue && t.Charges[rule].Cost() > 1 && !limited.Paused && !limited.Banned && limited.Err == nil {
+			t.stepAside()
+		}
 	case errors.Is(step.Refusal, retry.ErrBudget):
 		t.refusal.cause = t.budgetCause()
 	default:
 		t.refusal.cause = t.breakerCause(plan)
 	}
+}
+
+// stepAside sends the call to the back of its lane, and the lane to the back of its hold.
+func (t *turn) stepAside() {
+	t.refusal, t.entry.Due = nil, dueNow()
+	t.insist(t.update)
 }
 
 // storedName returns the name under which a call stores its charge for a rule. The two differ
@@ -88,15 +97,29 @@ func (t *turn) breakerCause(plan *call.Plan) cause {
 	return causeOf("//breaker "+t.entry.Name, t.Charges[plan.BreakerCharge()].Key(), t.Account)
 }
 
-// causes returns what the end of the call's attempt may have opened: it frees inflight permits,
-// and may give back some of its cost, repay the budget or close a breaker.
-func (t *turn) causes(plan *call.Plan) []cause {
-	causes := []cause{t.budgetCause(), t.breakerCause(plan)}
+// possibleCauses returns what could refuse the call, and so any other of its lane.
+func (t *turn) possibleCauses(plan *call.Plan) []cause {
+	causes := append(t.ruleCauses(plan, t.Account), t.breakerCause(plan))
+	if t.Last != nil {
+		causes = append(causes, t.budgetCause())
+	}
+	return causes
+}
+
+// relievedCauses returns what the end of the call's attempt may have opened: it frees inflight
+// permits, and may give back some of its cost, repay the budget or close a breaker.
+func (t *turn) relievedCauses(plan *call.Plan) []cause {
+	causes := append(t.ruleCauses(plan, ""), t.budgetCause(), t.breakerCause(plan))
+	if t.Account != "" {
+		causes = append(causes, t.ruleCauses(plan, t.Account)...)
+	}
+	return causes
+}
+
+func (t *turn) ruleCauses(plan *call.Plan, account string) []cause {
+	causes := make([]cause, 0, len(plan.RuleNames)+2) // with room for the breaker and the budget
 	for _, rule := range plan.RuleNames {
-		key := t.Charges[rule].Key()
-		if causes = append(causes, causeOf(rule, key, "")); t.Account != "" {
-			causes = append(causes, causeOf(rule, key, t.Account))
-		}
+		causes = append(causes, causeOf(rule, t.Charges[rule].Key(), account))
 	}
 	return causes
 }

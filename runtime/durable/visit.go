@@ -12,6 +12,7 @@ type visit struct {
 	id       Lane
 	lane     *lane  // nil for an extra visit, and once the worker has left the lane
 	paced    bool   // the lane is keeping up with a rule, or has been refused by one
+	overdue  bool   // the lane's first call has been refused for too long
 	passed   bool   // the call was admitted
 	alone    bool   // the call is the one that may run alone
 	finishes uint64 // the backlog's count when the visit began
@@ -57,6 +58,9 @@ func (v *visit) leaveLocked(next time.Time) {
 	l, at := v.lane, instantOf(next)
 	if at > now() {
 		l.extra = noCredit
+	}
+	if l.hold != nil && l.hold.first == l {
+		l.hold.overdue = 0
 	}
 	// A lane that has a hold to itself keeps it while it has due calls, and so keeps pace with the rule.
 	if l.hold != nil && (len(l.hold.rest) > 0 || at > now()) {
