@@ -30,7 +30,7 @@ var (
 // A LimitError is a rule's refusal. It matches [ErrLimited]. Bare, it means that
 // nothing was sent. It never holds a key's value.
 type LimitError struct {
-	refusal
+	refusal //nolint:unused // Package failure finds its method.
 
 	Rule string // the rule's name
 	// RetryAfter is the least time until the call could pass. It is 0 for an
@@ -76,4 +76,4 @@ func (e *LimitError) Is(target error) bool { return target == ErrLimited }
 // Unwrap returns e.Err.
 func (e *LimitError) Unwrap() error { return e.Err }
 
-type refusal = failure.Refusal
+type refusal = failure.Refusal //nolint:unused // It is embedded.

@@ -126,7 +126,7 @@ func (r *remote) cancel(p portion, now int64) {
 
 func (r *remote) dropStock(now int64) {
 	r.pauses++
-	r.stock.expire(math.MaxInt64, 0, func(p portion) { r.cancel(p, now) })
+	r.unstock(math.MaxInt64, 0, now)
 }
 
 // counter returns this process's best idea of the key's count. Only peek at it.

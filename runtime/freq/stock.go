@@ -82,16 +82,13 @@ func (s *stock) take(cost int64) (taken portion) {
 }
 
 // expire removes the permits that were due by then, except the first keep of them, and
-// passes cancel those that can be given back.
+// passes cancel each part that it removes.
 func (s *stock) expire(by, keep int64, cancel func(portion)) {
 	for i := range *s {
 		l := &(*s)[i]
 		stale := l.dueBy(by)
 		if kept := min(stale, keep); stale > kept {
-			// Spaced permits cannot go back while later ones of their lot may be used.
-			if gone := l.cut(stale - kept); l.Permits == 0 || l.Wait <= 0 || l.Spacing == 0 {
-				cancel(gone)
-			}
+			cancel(l.cut(stale - kept))
 		}
 		keep -= min(l.Permits, keep)
 	}

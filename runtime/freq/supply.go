@@ -71,22 +71,28 @@ func (r *remote) takeFromStock(cost, now int64) portion {
 	return r.stock.take(cost)
 }
 
-// gathers reports whether a waiter's cost may be collected from several grants. Spaced permits
-// may, as they would otherwise gather in the burst. Others could mix two windows, or be held
-// against another process that does the same.
-func (r *remote) gathers() bool { return r.limit != nil && r.rule.Smooth }
-
-// expire gives back the permits that have not been used in time. Those of the first waiter stay
-// if it is gathering them, or has been woken for them.
+// expire gives back the permits that have not been used in time. If the stock has all that the
+// first waiter needs, those stay, as it has been woken for them.
 func (r *remote) expire(now int64) {
 	if len(r.stock) == 0 || r.stock[0].dueAt(1) >= now-step.LeaseLife {
 		return
 	}
 	var keep int64
-	if q := r.cell.queue; q != nil && !q.first().parked && (r.gathers() || q.first().cost <= r.stock.permits()) {
+	if q := r.cell.queue; q != nil && !q.first().parked && q.first().cost <= r.stock.permits() {
 		keep = q.first().cost
 	}
-	r.stock.expire(now-step.LeaseLife-1, keep, func(p portion) { r.cancel(p, now) })
+	r.unstock(now-step.LeaseLife-1, keep, now)
+}
+
+// unstock gives back the permits that are due by then, except the first keep of them.
+func (r *remote) unstock(by, keep, now int64) {
+	// A Cancel returns spaced permits only if no later one builds on them. Under mixed costs that
+	// would lose much of what is granted for waiters, so theirs are settled at nothing instead.
+	kind := step.Cancel
+	if r.limit != nil && r.rule.Smooth && r.cell.queue != nil {
+		kind = step.Settle
+	}
+	r.stock.expire(by, keep, func(p portion) { r.submit(step.Update{Kind: kind, Ticket: p.ticket}, p.from, now) })
 }
 
 // ahead is how far ahead permits are asked for. Under a rule with a ban they are not, as
@@ -169,10 +175,8 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	}
 	ask := step.Ask{Cost: min(first.cost, wanted), Priority: int8(priority), Peek: first.parked}
 	if first.parked || have < first.cost {
+		// A cost is granted whole. Gathered in parts, it could come on top of a later allowance.
 		ask.Cost, ask.Priority = first.cost, int8(first.rank.priority)
-		if r.gathers() && !first.parked {
-			ask.Cost -= have
-		}
 	}
 	// The last refusal holds for no smaller cost and no other priority.
 	if ask.Cost < r.asked.Cost || r.asked.Cost == 0 || ask.Priority != r.asked.Priority || ask.Peek != r.asked.Peek {
@@ -192,9 +196,9 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	case r.localWait(first.cost, now) > r.ahead():
 		request.Kind = step.Look
 	default:
-		if have < first.cost && !r.gathers() {
-			r.stock.expire(now, 0, func(p portion) { r.cancel(p, now) })
-			wanted += have - r.stock.permits()
+		if have < first.cost {
+			r.unstock(math.MaxInt64, 0, now)
+			wanted += have
 		}
 		request.More, request.Ahead, request.Claims = min(max(wanted-ask.Cost, 0), maxPermits), r.ahead(), true
 		if r.askAt > 0 {

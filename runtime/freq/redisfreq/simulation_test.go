@@ -175,9 +175,11 @@ func (s *simulation) passes(rule, key int) (calls []*simulatedCall) {
 			calls = append(calls, c)
 		}
 	}
-	slices.SortStableFunc(calls, func(a, b *simulatedCall) int { return a.to.Compare(b.to) })
+	slices.SortStableFunc(calls, byVerdict)
 	return calls
 }
+
+func byVerdict(a, b *simulatedCall) int { return a.to.Compare(b.to) }
 
 func (s *simulation) checkBound(t *testing.T, i, key int) {
 	rule, passes := s.rules[i], s.passes(i, key)
@@ -223,11 +225,17 @@ func (s *simulation) checkNothingIdles(t *testing.T, i, key int) {
 		longest += 2*s.slack + 50*ms // That is the longest that a process leaves between two looks.
 	}
 	for _, c := range s.calls {
+		// A permit that one process's waiter leaves unused may be noticed late by the others.
+		if !c.passed && len(s.links) > 1 && c.rules[0] == i && c.key == key && c.to.Sub(c.from) > s.slack {
+			passes = append(passes, c)
+		}
+	}
+	for _, c := range s.calls {
 		if s.combined || c.rules[0] != i || c.key != key {
 			continue
 		}
 		from := c.from
-		for _, next := range append(slices.Clone(passes), c) {
+		for _, next := range slices.SortedFunc(slices.Values(append(slices.Clip(passes), c)), byVerdict) {
 			if next.to.Before(from) || next.to.After(c.to) {
 				continue
 			}
