@@ -25,6 +25,7 @@ const maxBlind = 5
 
 func newQuota(rule *Rule) step.Algorithm {
 	a := &quotaAlgorithm{Rule: quota.Rule{Rate: rule.rate(), Burst: int64(rule.Burst), Smooth: rule.Smooth, Pushback: int64(rule.maxPause())}}
+	a.Capped = rule.Capacity() < math.MaxInt
 	a.Sampled = rule.Limit > 0 && rule.Follow == Follow{}
 	if rule.Reset != nil {
 		a.NextReset = rule.Reset.Next

@@ -112,7 +112,7 @@ func (s *shared) code(c *coder) {
 	c.ints(&s.limit, &s.offset, &s.ruleReset, &s.keyReset)
 	c.rate(&s.rate)
 	list(c, &s.claims, maxClaims, func(claim *claim) {
-		c.ints(&claim.process, &claim.priority, &claim.cost)
+		c.ints(&claim.process, &claim.priority, &claim.cost, &claim.more)
 		c.times(&claim.since, &claim.until)
 	})
 	c.ints(&s.shares.term, &s.shares.given[0], &s.shares.given[1], &s.shares.holders[0], &s.shares.holders[1])
@@ -157,7 +157,7 @@ func (p *report) code(c *coder) {
 func (e *entry) code(c *coder) {
 	c.ints(&e.process, &e.reset, &e.lease.term, &e.lease.share, &e.rule.Burst, &e.rule.Pushback)
 	c.rate(&e.rule.Rate)
-	c.flags(&e.rule.Smooth, &e.rule.overridden)
+	c.flags(&e.rule.Smooth, &e.rule.overridden, &e.rule.Capped)
 	list(c, &e.requests, math.MaxInt, func(request **step.Request) {
 		if c.reading {
 			*request = new(step.Request)

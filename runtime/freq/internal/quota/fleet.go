@@ -55,7 +55,7 @@ func (s *shared) apply(e *entry, now int64) {
 			s.grant(&r, e.process, now, request)
 			calls = true
 		case step.Claim:
-			s.claim(e.process, now, step.PollEvery, request)
+			s.claim(e.process, now, step.PollEvery, 0, request)
 		case step.Withdraw:
 			s.withdraw(e.process)
 		case step.SetRate:
@@ -91,6 +91,10 @@ func (s *shared) grant(r *Rule, process, now int64, request *step.Request) {
 	horizon := now + min(request.Ahead, maxAhead)
 	for calls := min(1+request.More/ask.Cost, maxGrants); calls > 0; calls-- {
 		verdict, ticket := s.take(r, s.clock, ask, reserved)
+		if verdict.Outcome == step.TooLarge {
+			answer.Verdict = verdict
+			return
+		}
 		if !verdict.Allowed() && !ask.Peek && s.clock+verdict.Wait <= horizon {
 			s.clock += verdict.Wait
 			verdict, ticket = s.take(r, s.clock, ask, reserved)
@@ -100,7 +104,7 @@ func (s *shared) grant(r *Rule, process, now int64, request *step.Request) {
 				answer.Verdict = verdict
 			}
 			if request.Claims {
-				s.claim(process, now, min(verdict.Wait, step.PollEvery), request)
+				s.claim(process, now, min(verdict.Wait, step.PollEvery), (calls-1)*ask.Cost, request)
 			}
 			return
 		}
@@ -114,8 +118,9 @@ func (s *shared) grant(r *Rule, process, now int64, request *step.Request) {
 	}
 }
 
-// A claim is the place of the first call that waits in one process.
-type claim struct{ process, priority, since, cost, until int64 }
+// A claim is the place of the first call that waits in one process. Against lower
+// priorities it also holds more, the permits of the calls behind that one.
+type claim struct{ process, priority, since, cost, more, until int64 }
 
 func claimOf(process, now int64, request *step.Request) claim {
 	return claim{process: process, priority: int64(request.Ask.Priority), since: now - request.Waited, cost: min(request.Ask.Cost, maxCost)}
@@ -125,10 +130,10 @@ func (c claim) compare(other claim) int {
 	return cmp.Or(cmp.Compare(other.priority, c.priority), cmp.Compare(c.since, other.since))
 }
 
-func (s *shared) claim(process, now, wait int64, request *step.Request) {
+func (s *shared) claim(process, now, wait, more int64, request *step.Request) {
 	s.withdraw(process)
 	c := claimOf(process, now, request)
-	c.until = now + wait + step.ClaimLife
+	c.more, c.until = min(more, maxCost), now+wait+step.ClaimLife
 	s.claims = append(s.claims, c)
 	slices.SortStableFunc(s.claims, claim.compare)
 	s.claims = s.claims[:min(len(s.claims), maxClaims)]
@@ -143,6 +148,9 @@ func (s *shared) reserved(c claim) (permits int64) {
 	for _, other := range s.claims {
 		if other.compare(c) < 0 {
 			permits += other.cost
+		}
+		if other.priority > c.priority {
+			permits += other.more
 		}
 	}
 	return permits
@@ -184,7 +192,7 @@ func (s *shares) renew(old lease, now, length int64) lease {
 }
 
 // narrow turns the fleet's state into that of one process with the given share.
-func (s *state) narrow(share float64, now int64) {
+func (s *state) narrow(share float64) {
 	// Running totals are scaled, so that rounding does not add up.
 	var total, scaled int64
 	for i, e := range s.window.entries {
@@ -197,7 +205,9 @@ func (s *state) narrow(share float64, now int64) {
 	s.pace.ceiling *= share
 	s.pace.plateau *= share
 	s.pace.start = s.pace.spent
-	if p := &s.report; p.expires != 0 {
-		p.sharedUntil = now + 10*minute
+	// The server's count stays whole, as replies renew it. But this process will not see
+	// the others' calls return, so they are taken off it now.
+	if p := &s.report; p.expires != 0 && p.remaining > 0 && !p.isBucket() {
+		p.remaining, p.counted, p.missed = max(p.remaining-p.unseen(&s.traffic), 0), s.traffic.sent, 0
 	}
 }

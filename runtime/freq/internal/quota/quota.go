@@ -11,6 +11,7 @@
 package quota
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -33,6 +34,7 @@ type Rule struct {
 	step.Rate       // zero if the quota is unknown
 	Burst     int64 // the size of the server's bucket; 0 if it may be a window
 	Smooth    bool
+	Capped    bool // a cost above the limit can never pass
 	// Sampled says that replies carry no reports, so a busy key need not hear of them all.
 	// A ticket with nothing Open needs no Finish, unless its call is throttled.
 	Sampled  bool
@@ -53,6 +55,9 @@ func (r *Rule) withRate(rate step.Rate) Rule {
 	now.Rate, now.overridden = rate, rate != r.Rate
 	return now
 }
+
+// forFleet returns what the fleet may spend while this process spends the given permits.
+func (r *Rule) forFleet(permits int64) float64 { return float64(permits) / cmp.Or(r.share, 1) }
 
 // NewCounter implements [step.Algorithm].
 func (r *Rule) NewCounter() step.Counter { return &counter{rule: r} }

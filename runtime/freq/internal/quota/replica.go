@@ -175,12 +175,12 @@ func (p *replica) Share(rate step.Rate, now int64) (share float64, known bool) {
 	return float64(p.lease.share) / wholeShare, p.lease.term != 0 && (now+p.offset)/leaseTerm(&r)-p.lease.term <= 1
 }
 
-func (p *replica) Counter(_ step.Rate, now int64, share float64, _ int64) step.Counter {
+func (p *replica) Counter(_ step.Rate, _ int64, share float64, _ int64) step.Counter {
 	rule := *p.rule
 	c := &counter{rule: &rule, state: p.load().state}
 	if rule.offset = p.offset; share < 1 {
 		rule.share = max(share, 1.0/wholeShare)
-		c.narrow(rule.share, now+p.offset)
+		c.narrow(rule.share)
 	}
 	return c
 }

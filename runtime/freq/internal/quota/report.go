@@ -79,14 +79,14 @@ func (p *report) left(traffic *traffic) float64 {
 }
 
 func (p *report) ready(s *state, r *Rule, t *terms, now, cost int64, low bool) int64 {
-	size, shared := float64(p.limit), now < p.sharedUntil
+	size, shared := float64(p.limit), now < p.sharedUntil || r.share > 0
 	if p.isBucket() {
 		// Unlike a window, a bucket loses nothing by never being emptied.
 		reserve := min(2*float64(t.margin)*p.rate, size/8) + lowReserve(size, low)
 		if shared {
 			reserve += min(size/8, 32*float64(cost))
 		}
-		return min(p.bucket.ready(now, float64(cost)+reserve, size, p.rate), p.expires)
+		return min(p.bucket.ready(now, r.forFleet(cost)+reserve, size, p.rate), p.expires)
 	}
 
 	need, usable := cost+int64(lowReserve(size, low)), p.remaining
@@ -100,7 +100,7 @@ func (p *report) ready(s *state, r *Rule, t *terms, now, cost int64, low bool) i
 	}
 	grant := usable
 	if shared && usable > need {
-		grant = max(usable/8, need)
+		grant = max(usable/max(8, span(r.forFleet(1))), need)
 	}
 	unseen, interval := p.unseen(&s.traffic), float64(p.period)/max(size, 1)
 	if unseen+need <= grant {

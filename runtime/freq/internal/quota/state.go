@@ -64,6 +64,9 @@ func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Ver
 	var t terms
 	s.advance(r, &t, now)
 	cost := min(ask.Cost, maxCost)
+	if s.tooLarge(r, &t, cost) {
+		return step.Verdict{Outcome: step.TooLarge}, step.Ticket{}
+	}
 	if ready := s.ready(r, &t, now, cost, reserved, ask.Priority < 0); ready > now {
 		verdict := step.Verdict{Outcome: step.Refused, Count: s.used(&t), Wait: ready - now}
 		if s.pace.paused > now {
@@ -82,6 +85,15 @@ func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Ver
 	s.charge(r, &t, now, cost)
 	s.pace.take(r, &t, now, cost, ask.Late, reserved)
 	return step.Verdict{Outcome: step.Passed, Count: s.used(&t)}, step.Ticket{At: now, Mark: arrived, Cost: cost, Open: open}
+}
+
+// tooLarge reports whether a cost can never pass. A share cannot go into debt as a
+// whole bucket can, since every process would do so at once.
+func (s *state) tooLarge(r *Rule, t *terms, cost int64) bool {
+	if r.share == 0 {
+		return r.Capped && cost > t.limit
+	}
+	return t.limit > 0 && float64(cost) > t.size || s.report.limit > 0 && float64(cost) > max(float64(s.report.limit)*r.share, 1)
 }
 
 // needsNoReply reports whether an accepted call would tell nothing of use: another of
@@ -141,7 +153,7 @@ func (s *state) charge(r *Rule, t *terms, now, cost int64) {
 		s.bucket.add(now, float64(cost), t.size, t.rate, t.margin, r.Pushback)
 	}
 	if p := &s.report; p.isBucket() {
-		p.bucket.add(now, float64(cost), float64(p.limit), p.rate, t.margin, r.Pushback)
+		p.bucket.add(now, r.forFleet(cost), float64(p.limit), p.rate, t.margin, r.Pushback)
 	}
 }
 
