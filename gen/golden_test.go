@@ -42,6 +42,13 @@ func TestGolden(t *testing.T) {
 		text := strings.ReplaceAll(d.String(), string(filepath.Separator), "/")
 		got[caseOf(text)+"/"+diagnosticsFile] += text + "\n"
 	}
+	// This keeps -update from approving of a good case that is refused, or the reverse.
+	cases, err := os.ReadDir(goldenDir)
+	require.NoError(t, err)
+	for _, c := range cases {
+		diagnostics := got[c.Name()+"/"+diagnosticsFile]
+		require.Equal(t, strings.HasPrefix(c.Name(), "bad-"), diagnostics != "", "only a bad- case has diagnostics; %s has %q", c.Name(), diagnostics)
+	}
 	if *update {
 		rewrite(t, got)
 	}

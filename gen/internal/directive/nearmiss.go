@@ -48,7 +48,8 @@ func respell(text string) string {
 // starts badly, as it makes "// retry:Max 3" of "//retry:Max 3", or "" for prose.
 // It suspects more than nearMiss, so it is only for places where directives belong.
 func reformatted(comment string) string {
-	prefix, text, _ := strings.Cut(strings.TrimLeft(comment, "/"+blanks), ":")
+	// A tab starts a code block, and a second "//" a directive that is commented out.
+	prefix, text, _ := strings.Cut(strings.TrimLeft(strings.TrimLeft(comment, "/"), " "), ":")
 	kind := Kind(prefix)
 	if kind != Retry && kind != Freq || strings.Trim(text, blanks) == "" {
 		return ""

@@ -1,6 +1,8 @@
 // Package prose has comments that are not directives, and gives no output.
 //
 //	//retry:max=3
+//	retry:
+//	freq:100Hz
 package prose
 
 // retry: off by default, as a second call would bill twice.
