@@ -26,7 +26,7 @@ func (c *wrapperChecker) rulesOf(m *member) (rules []*line) {
 			continue
 		}
 		if off := cmp.Or(exempt[""], exempt[rule.Name]); off != nil && l.shared {
-			c.noteUnused(l, "the line at %s exempts %s from it; remove one of them", c.place(off.Pos), m.Name())
+			c.noteUnused(l.Line, "the line at %s exempts %s from it; remove one of them", c.place(off.Pos), m.Name())
 			continue
 		}
 		rules = append(rules, l)

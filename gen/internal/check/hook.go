@@ -40,6 +40,11 @@ func (c *wrapperChecker) checkFunc(l *line, word *directive.Word) (err error) {
 		_, _, err = c.inspectFunc(l, word.Value)
 	case "until":
 		_, _, err = c.untilFunc(l, word.Value)
+	case "fallback":
+		if c.standsOnOriginal(l) && c.nextMethod(word.Value) == nil {
+			want := "a function, or a method of " + c.Original.Name() + ", that takes a call's parameters and then its error"
+			_, _, err = c.function(l, word.Value, want, func(*types.Signature) bool { return true })
+		}
 	}
 	return err
 }
@@ -158,10 +163,10 @@ func (c *wrapperChecker) showFunc(params, results []types.Type) string {
 }
 
 func (r valueReader) before(text string) (model.Field, error) {
-	const want = "a func(context.Context, retry.Attempt) error, or the name of a func(context.Context) error method of the wrapped value"
-	if r.Original == nil { // a mistake in the type has been reported
+	if r.Original == nil { // only a type can tell whether the name is a method's
 		return model.Field{}, nil
 	}
+	want := "a func(context.Context, retry.Attempt) error, or the name of a func(context.Context) error method of " + r.Original.Name()
 	if method := r.nextMethod(text); method != nil {
 		if !isFunc(method.Type(), isError, isContext) {
 			return model.Field{}, fmt.Errorf("the method %s has type %s; want %s", text, r.show(method.Type()), want)
@@ -180,7 +185,8 @@ func (c *wrapperChecker) followFunc(l *line, text string) (types.Object, *types.
 	want := "a profile (" + strings.Join(freq.Profiles(), ", ") + "), or a function from an http.Header or the result to (freq.Report, bool)"
 	object, sig, err := c.function(l, text, want, func(sig *types.Signature) bool {
 		results := sig.Results()
-		return sig.Params().Len() == 1 && results.Len() == 2 && isNamed(results.At(0).Type(), model.FreqPath, "Report") && isBool(results.At(1).Type())
+		return sig.Params().Len() == 1 && (sig.TypeParams().Len() == 0 || !takesHeader(sig)) &&
+			results.Len() == 2 && isNamed(results.At(0).Type(), model.FreqPath, "Report") && isBool(results.At(1).Type())
 	})
 	if meant := directive.Closest(text, freq.Profiles()); meant != "" && err != nil {
 		err = fmt.Errorf("unknown profile %q; did you mean %s?", text, meant)

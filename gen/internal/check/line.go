@@ -16,8 +16,8 @@ import (
 type line struct {
 	*directive.Line
 	scope     load.Annotation // resolves its Go names
-	owner     string          // "import/path", then ".Type" and ".Method" if it stands on one
-	shared    bool            // it stands on a type or a package
+	target    directive.Target
+	shared    bool // it stands on a type or a package
 	onPackage bool
 	// id names a package's line in the whole program, and order ranks it in its package.
 	id    string
@@ -29,7 +29,7 @@ type line struct {
 
 func newLine(parsed *directive.Line, scope load.Annotation, target directive.Target) *line {
 	return &line{
-		Line: parsed, scope: scope, owner: strings.TrimRight(scope.Unit.Types.Path()+"."+target.Type+"."+target.Method, "."),
+		Line: parsed, scope: scope, target: target,
 		shared: target.Method == "", onPackage: target.Type == "", declared: map[string]*types.Signature{},
 	}
 }

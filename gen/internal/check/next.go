@@ -11,10 +11,10 @@ import (
 
 // nextMethod finds a method of the wrapped value, or returns nil.
 func (c *wrapperChecker) nextMethod(name string) *types.Func {
-	if method := c.methods[name]; method != nil { // it has the wrapper's type parameters
+	if method := c.methods[name]; method != nil {
 		return method
 	}
-	object, _, _ := types.LookupFieldOrMethod(c.Original.Type(), true, c.pkg, name)
+	object, _, _ := types.LookupFieldOrMethod(selfInstance(c.Original), true, c.pkg, name)
 	method, _ := object.(*types.Func)
 	return method
 }

@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,10 @@ type operandReader struct {
 
 // An unknownName is a name that is neither a variable nor declared.
 type unknownName struct{ error }
+
+// An errorIn is a mistake inside an expression. Of nested expressions, only the
+// innermost is cited.
+type errorIn struct{ error }
 
 // A value is an expression that has been read, or the start of one.
 type value struct {
@@ -58,10 +63,10 @@ func (r *operandReader) read(text string) (value, error) {
 		}
 	}
 	switch {
-	case errors.As(err, new(unknownName)):
+	case errors.As(err, new(unknownName)), errors.As(err, new(errorIn)):
 		return v, err
 	case err != nil:
-		return v, fmt.Errorf("in %s of %s, %w", text, r.method.Name, err)
+		return v, errorIn{fmt.Errorf("in %s of %s, %w", text, r.method.Name, err)}
 	case v.typ == nil:
 		return v, fmt.Errorf("%s is a built-in function; call it, as in %[1]s(...)", text)
 	case isInvalid(v.deref().typ):
@@ -71,6 +76,9 @@ func (r *operandReader) read(text string) (value, error) {
 }
 
 func literal(text string) (value, bool) {
+	if n, err := directive.Int(text); err == nil && strings.ContainsAny(text, "kKM") {
+		text = strconv.Itoa(n)
+	}
 	unsigned := strings.TrimPrefix(text, "-")
 	expr, _ := parser.ParseExpr(unsigned)
 	if lit, ok := expr.(*ast.BasicLit); !ok || lit.Value != unsigned {
@@ -103,7 +111,10 @@ func (r *operandReader) root(steps []string) (v value, used int, err error) {
 		return v, 1, nil
 	}
 	object, err := r.lookup(r.line, names[0])
+	_, isConversion := types.Universe.Lookup(names[0]).(*types.TypeName)
 	switch {
+	case isConversion && names[0] != steps[0] && err != nil:
+		return v, 0, fmt.Errorf("%s converts a value; write the value alone, as any integer or string type will do", steps[0])
 	case used == 0 && slices.Contains([]string{"len", "min", "max", "true", "false"}, names[0]) && err != nil:
 		object, used, err = types.Universe.Lookup(names[0]), 1, r.predeclared(names[0])
 	case used == 0 && err == nil || len(names) == 1:
@@ -136,15 +147,29 @@ func (r *operandReader) root(steps []string) (v value, used int, err error) {
 	return v, used, nil
 }
 
+// groupedDigits matches arguments that may be one number, as in min(n,8,192).
+var groupedDigits = regexp.MustCompile(`(?:^|[,\s])([1-9]\d{0,2}(?:,\d{3})+)\s*(?:,|$)`)
+
+// arguments splits what stands between the parentheses of a call.
+func arguments(text string) ([]string, error) {
+	if text == "" {
+		return nil, nil
+	}
+	items, err := directive.List(text)
+	// The second test leaves out a match that lies inside a string.
+	if m := groupedDigits.FindStringSubmatch(text); m != nil && slices.Contains(items, m[1][len(m[1])-3:]) {
+		return nil, fmt.Errorf("%s may be one number or several; write %s or %s",
+			m[1], strings.ReplaceAll(m[1], ",", "_"), strings.ReplaceAll(m[1], ",", ", "))
+	}
+	return items, err
+}
+
 // call applies fn to the arguments. It has the type checker try the call, so that
 // constants, variadics and type arguments are judged as the compiler will judge them.
-func (r *operandReader) call(fn value, name, arguments string) (value, error) {
-	var items []string
-	if arguments != "" {
-		var err error
-		if items, err = directive.List(arguments); err != nil {
-			return fn, err
-		}
+func (r *operandReader) call(fn value, name, args string) (value, error) {
+	items, err := arguments(args)
+	if err != nil {
+		return fn, err
 	}
 	callee := fn.Source.String()
 	var objects []types.Object

@@ -96,6 +96,7 @@ func (c *fileChecker) coveredByPackage(name *types.TypeName) (covered bool) {
 	for _, p := range patterns {
 		p.types = append(p.types, name)
 	}
+	matched := map[*packageLine]bool{}
 	for _, method := range methodsOf(name) {
 		fails, governed := returnsError(method.Signature()), map[directive.Kind]bool{}
 		for _, p := range patterns {
@@ -103,11 +104,19 @@ func (c *fileChecker) coveredByPackage(name *types.TypeName) (covered bool) {
 				continue
 			}
 			p.matchesAny, p.matchesFailing = true, p.matchesFailing || fails
+			matched[p.line] = matched[p.line] || fails
 			if off := p.line.Word("off"); off == nil || off.Value == "" {
 				governed[p.line.Kind] = off == nil
 			}
 		}
 		covered = covered || fails && (governed[directive.Retry] || governed[directive.Freq])
+	}
+	if !covered && c.annotated[name.Name()] == nil { // no wrapper will judge these lines
+		for l, canFail := range matched {
+			if canFail && l.Word("off") == nil {
+				c.noteUnused(l.Line, "for %s, a later line turns it off; remove one of them", name.Name())
+			}
+		}
 	}
 	return covered
 }

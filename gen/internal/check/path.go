@@ -15,7 +15,7 @@ func (r *operandReader) step(v value, step string) (value, error) {
 		name = step
 	}
 	if !token.IsIdentifier(name) || v.typ == nil {
-		return v, fmt.Errorf("%q is not a name; want a field, or a call such as Tokens()", step)
+		return v, fmt.Errorf("%q is not a name; want a field, or a call such as Tokens(), with no operator", step)
 	}
 	object, index, _ := types.LookupFieldOrMethod(v.typ, v.addressable, r.pkg, name)
 	if object == nil {

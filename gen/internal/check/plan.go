@@ -110,6 +110,8 @@ func (c *wrapperChecker) applyPlan(m *model.Method, member *member, p *plan) {
 	}
 	if p.retried {
 		c.applyDirect(m, member, p.direct, schedules)
+	} else if s := p.direct.get("until"); s != nil {
+		c.errorf(s.Pos, "until cannot poll the queued calls of %s while its direct calls are off; write max=0 in place of off, or until=off before it", m.Name)
 	}
 	if p.durable != nil {
 		m.Durable = c.durable(m, p)
@@ -190,7 +192,9 @@ func newPolicy(words settings, schedules []settings) *model.Policy {
 	p := &model.Policy{Values: retry.Policy{Max: retry.DefaultMax}, Settings: words.without((*setting).Cleared).ordered()}
 	p.Apply(&p.Values)
 	for _, schedule := range schedules {
-		p.Schedules = append(p.Schedules, newPolicy(schedule, nil))
+		own := newPolicy(schedule, nil)
+		own.Excepted = isExcepted(schedule, words)
+		p.Schedules = append(p.Schedules, own)
 	}
 	if key := keyOf(words.get("breaker")); key != nil {
 		p.BreakerKey = directive.Compact(key.Value)
@@ -211,7 +215,7 @@ func (c *checker) inForce(words settings, schedules []settings) (list model.Sett
 
 // keyOf returns the key= on the line of a breaker or a before=, which may be nil.
 func keyOf(s *setting) *directive.Word {
-	if s == nil {
+	if s == nil || !sets(s.line.Line, "key") {
 		return nil
 	}
 	return s.line.Word("key")

@@ -83,7 +83,7 @@ func (c *wrapperChecker) applyRules(m *model.Method, rules []*line) {
 // defaultName leaves the count out, so that old and new releases of a program
 // share an allowance while it changes.
 func defaultName(l *line, r *model.Rule) string {
-	name := l.owner
+	name := strings.TrimRight(l.scope.Unit.Types.Path()+"."+l.target.Type+"."+l.target.Method, ".")
 	if word := l.Word("for"); word != nil {
 		name += "." + directive.Compact(word.Value)
 	}

@@ -27,6 +27,12 @@ func followsQueue(schedule settings) bool {
 	return len(schedule) == 1 && !isDurable(schedule["when"].line)
 }
 
+// isExcepted reports whether the except= among words leaves a schedule no failure.
+func isExcepted(schedule, words settings) bool {
+	except := words.get("except")
+	return except != nil && covers(itemSet(except.Word), itemSet(schedule["when"].Word))
+}
+
 // addSchedules applies when= lines to a list in which the last match wins. Lines for
 // the same conditions are one schedule, in which the later wins key by key.
 func (c *wrapperChecker) addSchedules(list []settings, lines []*line) []settings {

@@ -32,15 +32,20 @@ func (c *wrapperChecker) compileSettings(l *line) (list []*setting) {
 		}
 		if s.err != nil {
 			s.Fields = nil
-			// A word of another package, or one that may name a method of the wrapped
-			// value, can be of no use here and yet be overridden.
-			if l.scope.Unit == c.unit && word.Form != directive.BeforeForm {
+			// A word that was written for other types too may not suit this one. That is
+			// an error only if no later line overrides it, which checkFit sees.
+			if c.standsOnOriginal(l) || l.scope.Unit == c.unit && word.Form != directive.BeforeForm {
 				c.refuse(word, s.err)
 			}
 		}
 		list = append(list, s)
 	}
 	return list
+}
+
+// standsOnOriginal reports whether a line is on the wrapped type or one of its own methods.
+func (c *wrapperChecker) standsOnOriginal(l *line) bool {
+	return c.Original != nil && l.scope.Unit == c.unit && l.target.Type == c.Original.Name()
 }
 
 func (c *checker) newSetting(word *directive.Word) *model.Setting {
@@ -110,6 +115,8 @@ func (c *wrapperChecker) checkPlaces(l *line) {
 			c.errorf(word.Pos, "%s cannot share a line with when=off; remove one, or give it a line of its own", word.Key)
 		case when != nil && !word.Has(directive.InSchedule|directive.OnlyInSchedule):
 			c.errorf(word.Pos, "%s cannot be set for some failures alone; a when= line takes max, backoff, cap, jitter, before and key", word.Key)
+		case word.Key == "key" && word.Value == "off":
+			c.errorf(word.Pos, "a key belongs to the breaker or the before= on its line; to do without it, repeat that word with no key=")
 		case word.Key == "key" && !sets(l.Line, "breaker") && !sets(l.Line, "before"):
 			c.errorf(word.Pos, "key gives each value a breaker or a before= run of its own; put it on the line of one, or on a //freq: line")
 		case word.Has(directive.OnWrapper) && l.Word("for") != nil && !l.onPackage:

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"go/token"
+	"maps"
 	"slices"
 
 	"github.com/retrygen/retrygen/gen/internal/directive"
@@ -24,25 +25,21 @@ func newLedger() ledger {
 }
 
 // noteUnused records why a line has no effect on one method.
-func (c *wrapperChecker) noteUnused(l *line, format string, args ...any) {
-	if c.ledger.unused[l.Line] == "" {
-		c.ledger.unused[l.Line] = fmt.Sprintf(format, args...)
+func (c *checker) noteUnused(l *directive.Line, format string, args ...any) {
+	if c.ledger.unused[l] == "" {
+		c.ledger.unused[l] = fmt.Sprintf(format, args...)
 	}
 }
 
 // noteRetryLines records which of a method's retry lines have an effect on it.
 func (c *wrapperChecker) noteRetryLines(m *member, p *plan) {
-	winners := []settings{p.queued}
 	if p.retried {
-		winners = append(append(winners, p.direct), c.schedules(p)...)
+		c.noteWinners(m, p.direct, c.schedules(p))
 	}
 	if p.durable != nil {
-		winners = append(append(winners, p.inherited()), c.queuedSchedules(p)...)
-	}
-	for _, words := range winners {
-		for _, s := range words {
-			c.ledger.used[s.line.Line] = true
-		}
+		words := p.inherited()
+		maps.Copy(words, p.queued)
+		c.noteWinners(m, words, c.queuedSchedules(p))
 	}
 
 	lines := m.lines(directive.Retry)
@@ -51,11 +48,38 @@ func (c *wrapperChecker) noteRetryLines(m *member, p *plan) {
 		if c.ledger.used[l.Line] || onlyStarts && p.retried || slices.ContainsFunc(l.Words, p.needs) {
 			c.ledger.used[l.Line] = true
 		} else if later := overriderOf(l, lines[i+1:]); later != nil {
-			c.noteUnused(l, "for %s, the line at %s overrides it; remove one of them", m.Name(), c.place(later.Pos))
+			c.noteUnused(l.Line, "for %s, the line at %s overrides it; %s", m.Name(), c.place(later.Pos), howToWin(l, later))
 		} else {
-			c.noteUnused(l, "for %s, other lines override it; remove it", m.Name())
+			c.noteUnused(l.Line, "for %s, other lines override it; remove it", m.Name())
 		}
 	}
+}
+
+// noteWinners records the lines that decide the policy of a method's direct or queued calls.
+func (c *wrapperChecker) noteWinners(m *member, words settings, schedules []settings) {
+	winners := []settings{words}
+	for _, schedule := range schedules {
+		if !isExcepted(schedule, words) {
+			winners = append(winners, schedule)
+			continue
+		}
+		for _, s := range schedule {
+			c.noteUnused(s.line.Line, "for %s, %s at %s rules its failures out; remove one of them", m.Name(), words["except"].Word, c.place(words["except"].Pos))
+		}
+	}
+	for _, words := range winners {
+		for _, s := range words {
+			c.ledger.used[s.line.Line] = true
+		}
+	}
+}
+
+// howToWin advises the author of a line that a later one overrides.
+func howToWin(l, later *line) string {
+	if l.shared && l.Word("for") == nil && later.shared && later.target != l.target {
+		return "remove it, or add for=* to rank it above the lines of " + later.target.Type
+	}
+	return "remove one of them"
 }
 
 // needs reports a word that has an effect though it wins no key.
@@ -96,7 +120,7 @@ func (c *wrapperChecker) noteTypeLines(members []*member) {
 	for _, l := range c.typeLines {
 		hasUse := len(members) > 0 && slices.ContainsFunc(l.Words, new(plan).needs)
 		if !l.onPackage && !hasUse {
-			c.noteUnused(l, "%s has none whose last result is error; remove it, or put it above a type that has one", c.Original.Name())
+			c.noteUnused(l.Line, "%s has none whose last result is error; remove it, or put it above a type that has one", c.Original.Name())
 		}
 	}
 }

@@ -68,22 +68,27 @@ func typeParamsOf(name *types.TypeName) []*types.TypeParam {
 
 // methodsOf returns the methods that a wrapper of an interface or a struct has.
 func methodsOf(name *types.TypeName) (methods []*types.Func) {
-	t := name.Type()
-	if iface, ok := t.Underlying().(*types.Interface); ok {
+	if iface, ok := name.Type().Underlying().(*types.Interface); ok {
 		return slices.Collect(iface.Methods())
 	}
-	// Each method of a generic struct has type parameters of its own, under any names.
+	for _, selection := range exportedMethods(selfInstance(name)) {
+		methods = append(methods, selection.Obj().(*types.Func))
+	}
+	return methods
+}
+
+// selfInstance instantiates a generic type with its own type parameters. Its methods
+// then use those, whatever names their receivers give them.
+func selfInstance(name *types.TypeName) types.Type {
 	var args []types.Type
 	for _, param := range typeParamsOf(name) {
 		args = append(args, param)
 	}
-	if args != nil {
-		t, _ = types.Instantiate(nil, t, args, false) // it fails only when asked to validate
+	if args == nil {
+		return name.Type()
 	}
-	for _, selection := range exportedMethods(t) {
-		methods = append(methods, selection.Obj().(*types.Func))
-	}
-	return methods
+	t, _ := types.Instantiate(nil, name.Type(), args, false) // it fails only when asked to validate
+	return t
 }
 
 // checkType reports whether spec declares a type that can be wrapped, and if not, why.

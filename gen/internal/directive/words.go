@@ -77,7 +77,7 @@ var retryWords = []Usage{
 	{Key: "on", Example: "io,5xx", Form: ConditionsForm, Field: "On", Traits: KeptWhenQueued},
 	{Key: "except", Example: "501", Form: ConditionsForm, Field: "Except", Traits: KeptWhenQueued},
 	{Key: "inspect", Example: "checkReply", Form: FuncForm, Traits: DirectOnly | KeptWhenQueued},
-	{Key: "until", Example: "isDone", Form: FuncForm, Traits: DirectOnly},
+	{Key: "until", Example: "isDone", Form: FuncForm, Traits: DirectOnly | KeptWhenQueued},
 	{Key: "timeout", Example: "2s", Form: SpanForm, Field: "Timeout", Traits: NeedsContext | CutsStreams | KeptWhenQueued,
 		Says: "An attempt may take %s."},
 	{Key: "total-timeout", Example: "10s", Form: SpanForm, Field: "TotalTimeout", Traits: NeedsContext | CutsStreams,

@@ -31,12 +31,17 @@ func (m *Method) DescribePolicy(subject string, p *Policy) []string {
 	v := p.Values
 	on, schedules := p.Retried("on")
 	var s sentences
-	s.add(v.Max == 0 && schedules == nil, "%s makes one attempt.", subject)
-	s.add(v.Max == 0 && schedules != nil, "%s is retried only as follows.", subject)
-	if v.Max > 0 {
-		s = append(s, p.describeSchedule(fmt.Sprintf("%s is retried %s on %s%s", subject, times(v.Max), p.phrase(on), p.describeExceptions()), on)...)
+	switch own := p.leftBy(schedules, on); {
+	case v.Max > 0 && len(own) > 0:
+		s = p.describeSchedule(fmt.Sprintf("%s is retried %s on %s%s", subject, times(v.Max), p.phrase(own), p.describeExceptions()), own)
 		s.add(m.HasRequest() && !v.Idempotent && slices.Contains(on, "standard"),
 			"A request that is safe to repeat, such as a GET, is also retried on a transport failure, 502, 503 or 504.")
+	case schedules != nil:
+		s.add(true, "%s is retried only as follows%s.", subject, p.describeExceptions())
+	case m.Until != nil || m.Hedged:
+		s.add(true, "%s is not retried after a failure.", subject)
+	default:
+		s.add(true, "%s makes one attempt.", subject)
 	}
 	for _, schedule := range schedules {
 		when := schedule.Conditions("when")
@@ -56,6 +61,33 @@ func (m *Method) DescribePolicy(subject string, p *Policy) []string {
 	}
 	s.add(p.Queued && m.Durable.Fallback != nil || !p.Queued && m.Fallback != nil, "If it gives up or is refused, a fallback may give the outcome.")
 	return s
+}
+
+// leftBy returns the conditions that none of the schedules names.
+func (p *Policy) leftBy(schedules []*Policy, conditions []string) []string {
+	left := p.spelledOut(conditions)
+	for _, schedule := range schedules {
+		taken := p.spelledOut(schedule.Conditions("when"))
+		left = slices.DeleteFunc(left, func(c string) bool { return slices.Contains(taken, c) })
+	}
+	return left
+}
+
+// spelledOut puts what standard matches under p in its place.
+func (p *Policy) spelledOut(conditions []string) (list []string) {
+	for _, c := range conditions {
+		switch {
+		case c != "standard":
+			list = append(list, c)
+		case p.Values.Idempotent:
+			list = append(list, "io", "throttled", "502", "503", "504", "retry-after")
+		case p.Values.IdempotencyKey || p.Queued:
+			list = append(list, "connect", "throttled", "502", "retry-after")
+		default:
+			list = append(list, "connect", "throttled")
+		}
+	}
+	return list
 }
 
 // describeSchedule completes a sentence about retries with their waits.
@@ -84,17 +116,6 @@ var conditionPhrases = map[string]string{
 	"any":         "any error",
 }
 
-// standard spells out what that condition matches under p.
-func (p *Policy) standard() []string {
-	switch {
-	case p.Values.Idempotent:
-		return []string{"io", "throttled", "502", "503", "504", "retry-after"}
-	case p.Values.IdempotencyKey || p.Queued:
-		return []string{"connect", "throttled", "502", "retry-after"}
-	}
-	return []string{"connect", "throttled"}
-}
-
 func (p *Policy) phrase(conditions []string) string {
 	var (
 		items   []string
@@ -108,16 +129,11 @@ func (p *Policy) phrase(conditions []string) string {
 			items = append(items, item)
 		}
 	}
-	for _, c := range conditions {
+	for _, c := range p.spelledOut(conditions) {
 		_, name := directive.Name(strings.TrimPrefix(c, "*"))
-		switch {
-		case c == "standard":
-			for _, part := range p.standard() {
-				add(part)
-			}
-		case conditionPhrases[c] == "" && directive.IsName(name) && !token.IsExported(name):
+		if conditionPhrases[c] == "" && directive.IsName(name) && !token.IsExported(name) {
 			private = true
-		default:
+		} else {
 			add(c)
 		}
 	}

@@ -64,7 +64,7 @@ func (m *Method) isPublic(expression string) bool {
 	for _, path := range selectors.FindAllString(quoted.ReplaceAllString(expression, ""), -1) {
 		names := strings.Split(path[strings.LastIndexByte(path, '/')+1:], ".")
 		isParam := slices.ContainsFunc(m.Params, func(p Param) bool { return p.Label == names[0] })
-		if isParam || len(names) > 1 || names[0] == "len" { // the first may also be a package
+		if isParam || len(names) > 1 || slices.Contains([]string{"len", "min", "max"}, names[0]) { // the first may also be a package
 			names = names[1:]
 		}
 		if slices.ContainsFunc(names, func(name string) bool { return directive.IsName(name) && !token.IsExported(name) }) {

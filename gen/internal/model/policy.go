@@ -132,6 +132,7 @@ type Policy struct {
 	Schedules  []*Policy
 	Queued     bool
 	AsQueued   bool   // it is a schedule that takes the count and waits of its queued policy
+	Excepted   bool   // it is a schedule whose failures are all in its policy's except=
 	BreakerKey string // as written
 }
 
@@ -140,9 +141,11 @@ type Policy struct {
 func (p *Policy) Retried(key string) (conditions []string, schedules []*Policy) {
 	conditions = p.Conditions(key)
 	for _, schedule := range p.Schedules {
-		if schedule.AsQueued {
+		switch {
+		case schedule.Excepted:
+		case schedule.AsQueued:
 			conditions = append(conditions, schedule.Conditions("when")...)
-		} else {
+		default:
 			schedules = append(schedules, schedule)
 		}
 	}

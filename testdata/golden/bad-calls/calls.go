@@ -20,5 +20,8 @@ type Client interface {
 	//freq:limit=9/7s cost=huge
 	//freq:limit=9/8s cost=max(1, 10)
 	//freq:limit=9/9s key=(req.Host),req.ContentLength/2,route(/*x*/1)
+	//freq:limit=9k/10s cost=min(req.ContentLength,8,192)
+	//freq:limit=9k/11s cost=int(req.ContentLength)
+	//freq:limit=9k/12s key=req.Header.Get(req.Hots)
 	Do(req *http.Request) error
 }

@@ -2,12 +2,14 @@ package quotas
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/retrygen/retrygen/runtime/freq"
 )
 
-func fromBody(string) (freq.Report, bool) { return freq.Report{}, false }
-func noReport(string) int                 { return 0 }
+func fromBody(string) (freq.Report, bool)            { return freq.Report{}, false }
+func generic[T any](http.Header) (freq.Report, bool) { return freq.Report{}, false }
+func noReport(string) int                            { return 0 }
 
 type Client interface {
 	//freq:quota=500
@@ -29,6 +31,7 @@ type Client interface {
 	//freq:quota=5/3s follow=noReport
 	//freq:quota=5/4s follow=fromBody
 	//freq:limit=5/5s follow
+	//freq:quota=5/6s follow=generic
 	Follows(ctx context.Context) (int, error)
 
 	//freq:quota=5/1s settle=result.Tokens

@@ -50,3 +50,23 @@ type Client interface {
 	//retry:durable until=isDone
 	Queued(ctx context.Context) (string, error)
 }
+
+//retry:until=isDone breaker=5/1s key=id
+type Inherited interface {
+	//retry:off
+	//retry:durable
+	OnlyQueued(ctx context.Context, id string) (string, error)
+
+	//retry:breaker=3/1s key=off
+	NoKey(ctx context.Context) (string, error)
+}
+
+// A name that is wrong is reported even if every method overrides it.
+//
+//retry:max=2 fallback=cahced
+//retry:when=401 max=2 before=logon
+type Overridden interface {
+	//retry:fallback=off
+	//retry:when=401 before=refresh
+	Get(ctx context.Context) error
+}

@@ -45,3 +45,13 @@ type Infallible interface{ Name() string }
 
 //retry:max=2
 type Empty interface{}
+
+//retry:except=5xx
+//retry:when=503 max=5
+type Excepted interface{ Get(ctx context.Context) error }
+
+//retry:max=2
+type Inner interface{ Get(ctx context.Context) error }
+
+//retry:max=3
+type Outer interface{ Inner }

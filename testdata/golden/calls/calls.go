@@ -52,3 +52,9 @@ type Renamed interface {
 }
 
 var _ = strings.ToLower
+
+type Amounts interface {
+	//freq:limit=10k/1s cost=min(len(ids),4k)
+	//freq:limit=10k/2s cost=min(len(ids), 8, 192) key=strings.Trim(name,"a,1,000,b")
+	Get(name string, ids []int) error
+}

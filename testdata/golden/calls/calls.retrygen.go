@@ -257,3 +257,47 @@ func (w *RenamedWrapper) Move(to string, from string) error {
 	}, freq.Key(to))
 	return err
 }
+
+// AmountsWrapper adds retries and limits to another [Amounts]. Goroutines may
+// share it.
+type AmountsWrapper struct {
+	next Amounts
+	get  *wrap.Method[struct{}]
+}
+
+var _ Amounts = (*AmountsWrapper)(nil)
+
+// NewAmountsWrapper wraps next. Options can share a limiter, change the values
+// below, and report what happens; a wrong one is an error.
+func NewAmountsWrapper(next Amounts, opts ...wrap.Option) (*AmountsWrapper, error) {
+	b := wrap.NewBuilder("calls.Amounts", next, opts)
+	return wrap.Finish(b, &AmountsWrapper{
+		next: next,
+		get: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Get",
+			Rules: []freq.Rule{
+				{
+					Name:   "github.com/retrygen/retrygen/testdata/golden/calls.Amounts.Get:2s:key=strings.Trim(name,\"a,1,000,b\"):cost=min(len(ids),8,192)",
+					Limit:  10000,
+					Period: 2 * time.Second,
+				},
+				{
+					Name:   "github.com/retrygen/retrygen/testdata/golden/calls.Amounts.Get:1s:cost=min(len(ids),4k)",
+					Limit:  10000,
+					Period: time.Second,
+				},
+			},
+			NoContext: true,
+		}),
+	})
+}
+
+// Get is not retried. Its limit is 10000 permits per 2s for each
+// strings.Trim(name,"a,1,000,b"); a call costs min(len(ids),8,192). Its limit
+// is 10000 permits per 1s; a call costs min(len(ids),4k).
+func (w *AmountsWrapper) Get(name string, ids []int) error {
+	_, err := w.get.Call(context.Background(), func(context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Get(name, ids)
+	}, freq.KeyCost(min(len(ids), 8, 192), strings.Trim(name, "a,1,000,b")), freq.Cost(min(len(ids), 4000)))
+	return err
+}

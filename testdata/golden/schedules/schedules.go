@@ -78,3 +78,16 @@ type Picked interface {
 	Get(ctx context.Context) error
 	Put(ctx context.Context) error
 }
+
+//retry:on=503
+//retry:when=503 max=5
+type Described interface {
+	OnlyScheduled(ctx context.Context) error
+
+	//retry:except=503 on=io
+	Excepted(ctx context.Context) error
+
+	//retry:when=off
+	//retry:max=0 until=isDone
+	OnlyPolled(ctx context.Context) (*Job, error)
+}

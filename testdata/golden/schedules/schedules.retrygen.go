@@ -153,12 +153,11 @@ func NewJobsWrapper(next Jobs, opts ...wrap.Option) (*JobsWrapper, error) {
 	})
 }
 
-// Get is retried up to 3 times on a transport failure, a throttle, 502, 503,
-// 504 or a server's wait hint, waiting 0s, 5ms and 10ms. On 401 it is retried
-// once, with no wait. A recovery step runs before each such retry. On a
-// throttle it is retried up to 5 times, waiting at least 1s, 2s, 4s, 8s and
-// 16s. Repeating it is harmless. On giving up, it returns the last attempt's
-// error untouched.
+// Get is retried up to 3 times on a transport failure, 502, 503, 504 or a
+// server's wait hint, waiting 0s, 5ms and 10ms. On 401 it is retried once, with
+// no wait. A recovery step runs before each such retry. On a throttle it is
+// retried up to 5 times, waiting at least 1s, 2s, 4s, 8s and 16s. Repeating it
+// is harmless. On giving up, it returns the last attempt's error untouched.
 func (w *JobsWrapper) Get(ctx context.Context, id string) (*Job, error) {
 	return w.get.Call(ctx, func(ctx context.Context) (*Job, error) {
 		return w.next.Get(ctx, id)
@@ -167,12 +166,12 @@ func (w *JobsWrapper) Get(ctx context.Context, id string) (*Job, error) {
 
 // A later line for the same failures wins key by key.
 //
-// Start is retried up to 3 times on a connect error or a throttle, waiting 0s,
-// 5ms and 10ms. On a throttle it is retried up to 5 times, waiting at least 1s,
-// 2s, 4s, 8s and 16s. On 401 it is retried up to 2 times, waiting 0s and 5ms. A
-// recovery step runs before each such retry. On ErrLocked or certain other
-// errors it is retried up to 10 times, waiting 500ms. Jitter cuts each wait by
-// up to 10%. On giving up, it returns the last attempt's error untouched.
+// Start is retried up to 3 times on a connect error, waiting 0s, 5ms and 10ms.
+// On a throttle it is retried up to 5 times, waiting at least 1s, 2s, 4s, 8s
+// and 16s. On 401 it is retried up to 2 times, waiting 0s and 5ms. A recovery
+// step runs before each such retry. On ErrLocked or certain other errors it is
+// retried up to 10 times, waiting 500ms. Jitter cuts each wait by up to 10%. On
+// giving up, it returns the last attempt's error untouched.
 func (w *JobsWrapper) Start(ctx context.Context) (*Job, error) {
 	return w.start.Call(ctx, func(ctx context.Context) (*Job, error) {
 		return w.next.Start(ctx)
@@ -190,12 +189,12 @@ func (w *JobsWrapper) Wait(ctx context.Context, id string) (*Job, error) {
 	})
 }
 
-// WaitWithETag is retried up to 3 times on a transport failure, a throttle,
-// 502, 503, 504 or a server's wait hint, waiting 2s. On 401 it is retried once,
-// with no wait. A recovery step runs before each such retry. On a throttle it
-// is retried up to 5 times, waiting at least 1s, 2s, 4s, 8s and 16s. It polls
-// until the result is ready. Repeating it is harmless. On giving up, it returns
-// the last attempt's error untouched.
+// WaitWithETag is retried up to 3 times on a transport failure, 502, 503, 504
+// or a server's wait hint, waiting 2s. On 401 it is retried once, with no wait.
+// A recovery step runs before each such retry. On a throttle it is retried up
+// to 5 times, waiting at least 1s, 2s, 4s, 8s and 16s. It polls until the
+// result is ready. Repeating it is harmless. On giving up, it returns the last
+// attempt's error untouched.
 func (w *JobsWrapper) WaitWithETag(ctx context.Context, id string) (*Job, string, error) {
 	res, err := w.waitWithETag.Call(ctx, func(ctx context.Context) (res jobsWaitWithETagResult, err error) {
 		res.Job, res.Etag, err = w.next.WaitWithETag(ctx, id)
@@ -210,11 +209,11 @@ type jobsWaitWithETagResult struct {
 	Etag string
 }
 
-// Cancel is retried up to 3 times on a connect error or a throttle, waiting 0s,
-// 5ms and 10ms. On 401 it is retried once, with no wait. A recovery step runs
-// before each such retry. On a throttle it is retried up to 5 times, waiting at
-// least 1s, 2s, 4s, 8s and 16s. On giving up, it returns the last attempt's
-// error untouched.
+// Cancel is retried up to 3 times on a connect error, waiting 0s, 5ms and 10ms.
+// On 401 it is retried once, with no wait. A recovery step runs before each
+// such retry. On a throttle it is retried up to 5 times, waiting at least 1s,
+// 2s, 4s, 8s and 16s. On giving up, it returns the last attempt's error
+// untouched.
 func (w *JobsWrapper) Cancel(ctx context.Context, id string) error {
 	_, err := w.cancel.Call(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, w.next.Cancel(ctx, id)
@@ -468,4 +467,81 @@ func (w *PickedWrapper) Get(ctx context.Context) error {
 // Put is passed through, with no retry and no limit.
 func (w *PickedWrapper) Put(ctx context.Context) error {
 	return w.next.Put(wrap.Pass(ctx))
+}
+
+// DescribedWrapper adds retries and limits to another [Described]. Goroutines
+// may share it.
+type DescribedWrapper struct {
+	next          Described
+	onlyScheduled *wrap.Method[struct{}]
+	excepted      *wrap.Method[struct{}]
+	onlyPolled    *wrap.Method[*Job]
+}
+
+var _ Described = (*DescribedWrapper)(nil)
+
+// NewDescribedWrapper wraps next. Options can share a limiter, change the
+// values below, and report what happens; a wrong one is an error.
+func NewDescribedWrapper(next Described, opts ...wrap.Option) (*DescribedWrapper, error) {
+	b := wrap.NewBuilder("schedules.Described", next, opts)
+	return wrap.Finish(b, &DescribedWrapper{
+		next: next,
+		onlyScheduled: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "OnlyScheduled",
+			Policy: &retry.Policy{
+				Max: 1,
+				On:  []retry.Condition{retry.Status(503)},
+				Schedules: []retry.Schedule{{
+					When: []retry.Condition{retry.Status(503)},
+					Max:  5,
+				}},
+			},
+		}),
+		excepted: wrap.Define(b, wrap.Spec[struct{}]{
+			Name: "Excepted",
+			Policy: &retry.Policy{
+				Max:    1,
+				On:     []retry.Condition{retry.IO},
+				Except: []retry.Condition{retry.Status(503)},
+				Schedules: []retry.Schedule{{
+					When: []retry.Condition{retry.Status(503)},
+					Max:  5,
+				}},
+			},
+		}),
+		onlyPolled: wrap.Define(b, wrap.Spec[*Job]{
+			Name: "OnlyPolled",
+			Policy: &retry.Policy{
+				Max: 0,
+				On:  []retry.Condition{retry.Status(503)},
+			},
+			Until: isDone,
+		}),
+	})
+}
+
+// OnlyScheduled is retried only as follows. On 503 it is retried up to 5 times,
+// waiting 0s, 5ms, 10ms, 50ms and 100ms.
+func (w *DescribedWrapper) OnlyScheduled(ctx context.Context) error {
+	_, err := w.onlyScheduled.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.OnlyScheduled(ctx)
+	})
+	return err
+}
+
+// Excepted is retried once on a transport failure (but not on 503), with no
+// wait.
+func (w *DescribedWrapper) Excepted(ctx context.Context) error {
+	_, err := w.excepted.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Excepted(ctx)
+	})
+	return err
+}
+
+// OnlyPolled is not retried after a failure. It polls until the result is
+// ready.
+func (w *DescribedWrapper) OnlyPolled(ctx context.Context) (*Job, error) {
+	return w.onlyPolled.Call(ctx, func(ctx context.Context) (*Job, error) {
+		return w.next.OnlyPolled(ctx)
+	})
 }

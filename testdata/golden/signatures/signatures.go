@@ -33,6 +33,3 @@ type Client interface {
 	//retry:off
 	Watch(ctx context.Context, names ...string) <-chan Item
 }
-
-//retry:default
-type empty interface{}

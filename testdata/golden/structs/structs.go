@@ -43,7 +43,11 @@ func (s *Store) Close() error { return nil }
 // Cache is annotated on a method alone, whose receiver renames the type parameters.
 type Cache[K comparable, V any] struct{}
 
-//retry:max=2
+//retry:max=2 fallback=stale
 func (c *Cache[Key, Value]) Get(ctx context.Context, key Key) (v Value, ok bool, err error) {
 	return v, false, nil
+}
+
+func (c *Cache[A, B]) stale(_ context.Context, _ A, cause error) (v B, ok bool, err error) {
+	return v, false, cause
 }

@@ -344,10 +344,14 @@ func NewCacheWrapper[K comparable, V any](next *Cache[K, V], opts ...wrap.Option
 }
 
 // Get is retried up to 2 times on a connect error or a throttle, waiting 0s and
-// 5ms. A throttle with no hint means waiting at least 1s and 2s.
+// 5ms. A throttle with no hint means waiting at least 1s and 2s. If it gives up
+// or is refused, a fallback may give the outcome.
 func (w *CacheWrapper[K, V]) Get(ctx context.Context, key K) (V, bool, error) {
-	res, err := w.get.Streams(wrap.Stream("key", &key)).Call(ctx, func(ctx context.Context) (res cacheGetResult[K, V], err error) {
+	res, err := w.get.Streams(wrap.Stream("key", &key)).CallOr(ctx, func(ctx context.Context) (res cacheGetResult[K, V], err error) {
 		res.V, res.Ok, err = w.next.Get(ctx, key)
+		return res, err
+	}, func(ctx context.Context, cause error) (res cacheGetResult[K, V], err error) {
+		res.V, res.Ok, err = w.next.stale(ctx, key, cause)
 		return res, err
 	})
 	return res.V, res.Ok, err
