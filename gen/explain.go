@@ -11,7 +11,7 @@ import (
 	"github.com/retrygen/retrygen/gen/internal/model"
 )
 
-// An Interface is the effect of the directives on one annotated interface.
+// An Interface is the effect of the directives on one wrapped interface or struct.
 type Interface struct {
 	Package string   `json:"package"` // the import path
 	Name    string   `json:"name"`
@@ -57,7 +57,7 @@ type Source struct {
 	Words []string `json:"words"`
 }
 
-// A Wait is a range, which only chance makes wider than a point.
+// A Wait is the range of one pause. Without jitter, its two ends are equal.
 type Wait struct {
 	Least time.Duration `json:"leastNanos"`
 	Most  time.Duration `json:"mostNanos"`

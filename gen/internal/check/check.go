@@ -56,7 +56,7 @@ type checker struct {
 	problems    []directive.Problem
 	generated   map[string]token.Pos // the cause of each generated name, as "package.name"
 	stored      map[string]storedBy
-	streams     map[types.Type]bool // answers of mayHoldStream
+	streams     map[types.Type]bool // the answers of reachesStream
 	packages    map[*load.Unit]*packageLines
 	reached     map[*directive.Line]bool // the lines that checkLine has seen
 	sortedNames map[*types.Scope][]string

@@ -15,7 +15,8 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
-// storedBy says who has a stable name. Interfaces that embed one method share it.
+// storedBy is the durable word and the method that a stored name belongs to. Types that
+// embed one method may all use its name.
 type storedBy struct {
 	word   token.Pos
 	method string

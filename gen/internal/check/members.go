@@ -131,7 +131,7 @@ func byName(members []*member) map[string]*member {
 }
 
 // merge joins the entries of methods that are declared or embedded more than once.
-// It returns copies, which have the last declaration.
+// It returns copies, each with the signature of its last declaration.
 func merge(all []*member) (merged []*member) {
 	byID := make(map[string]*member, len(all))
 	for _, m := range all {

@@ -13,7 +13,7 @@ import (
 )
 
 // A valueReader reads the values of one line, in which Go names mean what they would in
-// its file. Its methods return a field with no name, or with a name of their own.
+// its file. A field that its methods leave unnamed is the one in the word's Usage.
 type valueReader struct {
 	*wrapperChecker
 	line *line

@@ -24,7 +24,7 @@ func (c *wrapperChecker) compileRule(l *line) {
 			}
 		}
 	}
-	if !sound { // what the other words lack would say nothing new
+	if !sound { // further diagnostics would only follow from the first
 		return
 	}
 	rule.Apply(&rule.Rule)

@@ -82,7 +82,7 @@ func howToWin(l, later *line) string {
 	return "remove one of them"
 }
 
-// needs reports a word that has an effect though it wins no key.
+// needs reports whether a word has an effect other than by setting a value, as off has.
 func (p *plan) needs(word *directive.Word) bool {
 	switch word.Key {
 	case "durable":

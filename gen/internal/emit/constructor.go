@@ -17,7 +17,7 @@ type constructor struct {
 	states           sharing[model.State]
 }
 
-// sharing tracks the values of one kind.
+// sharing tracks which policies, rules or states several methods use.
 type sharing[T any] map[*T]*share
 
 type share struct {
@@ -103,7 +103,8 @@ func (c *constructor) body() []jen.Code {
 	return append(c.setup, jen.Return(c.qual(model.WrapPath, "Finish").Call(c.builder, jen.Op("&").Add(c.instance(c.scope, c.Name), lines(fields...)))))
 }
 
-// countUses follows what spec will write.
+// countUses counts how often spec will write each value, so that one which is used
+// more than once can get a variable.
 func (c *constructor) countUses() {
 	for _, m := range c.Methods {
 		if m.Policy != nil && c.policies.count(m.Policy) {

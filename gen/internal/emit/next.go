@@ -24,7 +24,7 @@ func (w *wrapper) member(field *jen.Statement, ctx jen.Code) *jen.Statement {
 	return field.Dot("For").Call(ctx)
 }
 
-// firstMember is the value that serves what is not an attempt.
+// firstMember is the value to call outside an attempt, as for a fallback.
 func (w *wrapper) firstMember(receiver jen.Code) *jen.Statement {
 	field := jen.Add(receiver).Dot(w.next)
 	if w.Pool == nil {

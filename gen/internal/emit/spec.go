@@ -118,7 +118,7 @@ func (c *constructor) resultFunc(m *model.Method, fn *model.ResultFunc, takesErr
 	return jen.Func().Params(params...).Add(results).Block(jen.Return(call))
 }
 
-// queued sets a durable line's words.
+// queued is the function that applies a method's durable lines to its queued policy.
 func (c *constructor) queued(owner string, d *model.Durable) jen.Code {
 	policy := jen.Op("*").Add(c.qual(model.RetryPath, "Policy"))
 	if d.Changes.Fields() == nil && !d.OwnSchedules {

@@ -156,7 +156,8 @@ func (p *Policy) describeWaits(throttled bool) string {
 	case p.hasCustomBackoff():
 		return "waiting as a custom backoff says" + capped
 	}
-	// Chance adds to a throttle's waits, and takes from the others.
+	// Jitter lengthens a throttle's wait and shortens any other, so the figure to show
+	// is the least for a throttle and the most otherwise.
 	verb, waits := "waiting ", []string(nil)
 	for _, w := range p.Waits(throttled) {
 		if throttled {

@@ -126,7 +126,8 @@ func (list Settings) Apply(target any) {
 
 // A Policy is a retry.Policy, or one of its schedules, and the words that made it.
 type Policy struct {
-	// Values lacks what only the compiled program has: Go values that directives name.
+	// Values leaves out the Go functions and variables that directives name, which
+	// exist only in the compiled program.
 	Values retry.Policy
 	Settings
 	Schedules  []*Policy
@@ -179,8 +180,8 @@ func (p *Policy) Waits(throttled bool) (waits []Wait) {
 	return waits
 }
 
-// ThrottlesWaitApart reports whether some, or all, of the failures that match the
-// conditions may be throttles with waits of their own, as they have without backoff=.
+// ThrottlesWaitApart reports whether some, or all, of the conditions match throttles,
+// which wait longer than other failures. With backoff= they do not, so both are false.
 func (p *Policy) ThrottlesWaitApart(conditions []string) (some, all bool) {
 	if p.Values.Backoff != nil || p.Find("backoff") != nil {
 		return false, false
