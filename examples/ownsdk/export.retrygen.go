@@ -40,8 +40,8 @@ func newPolling(next exports, opts ...wrap.Option) (*polling, error) {
 	})
 }
 
-// export makes one attempt. It polls until the result is ready. The whole call
-// may take 10m.
+// export is not retried after a failure. It polls until the result is ready.
+// The whole call may take 10m.
 func (w *polling) export(ctx context.Context, id string) (Export, error) {
 	return w.exportMethod.Call(ctx, func(ctx context.Context) (Export, error) {
 		return w.next.export(ctx, id)

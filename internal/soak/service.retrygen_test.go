@@ -279,8 +279,8 @@ func (w *serviceWrapper) Send(ctx context.Context, id string) error {
 	return err
 }
 
-// serviceQueue makes calls of [service] that survive a restart. Goroutines may
-// share it.
+// serviceQueue makes calls of [serviceWrapper] that survive a restart.
+// Goroutines may share it.
 type serviceQueue struct {
 	send *durable.Handler[serviceSendArgs, struct{}]
 }

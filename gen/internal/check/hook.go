@@ -129,7 +129,8 @@ func (c *wrapperChecker) fallback(m *model.Method, s *setting) *model.Fallback {
 	params, results = append(params, errorType), append(results, errorType)
 	want := fmt.Sprintf("a function, or a method of %s, that suits %s by having type %s", c.Original.Name(), m.Name, c.showFunc(params, results))
 	fits := func(sig *types.Signature) bool {
-		return slices.EqualFunc(tryCall(sig, params), results, types.AssignableTo)
+		// A nil pointer of a concrete error type would become an error that is not nil.
+		return returnsError(sig) && slices.EqualFunc(tryCall(sig, params), results, types.AssignableTo)
 	}
 
 	var (

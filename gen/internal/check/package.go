@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,27 +95,29 @@ func (c *fileChecker) coveredByPackage(name *types.TypeName) (covered bool) {
 	if patterns == nil {
 		return false
 	}
+	canFail := map[string]bool{}
+	for _, method := range methodsOf(name) {
+		canFail[method.Name()] = returnsError(method.Signature())
+	}
+	type target struct {
+		method string
+		kind   directive.Kind
+	}
+	governed, matched := map[target]bool{}, map[*packageLine]bool{}
 	for _, p := range patterns {
 		p.types = append(p.types, name)
-	}
-	matched := map[*packageLine]bool{}
-	for _, method := range methodsOf(name) {
-		fails, governed := returnsError(method.Signature()), map[directive.Kind]bool{}
-		for _, p := range patterns {
-			if !directive.Matches(p.Method, method.Name()) {
-				continue
-			}
+		off := p.line.Word("off")
+		for method, fails := range matching(p.Method, canFail) {
 			p.matchesAny, p.matchesFailing = true, p.matchesFailing || fails
-			matched[p.line] = matched[p.line] || fails
-			if off := p.line.Word("off"); off == nil || off.Value == "" {
-				governed[p.line.Kind] = off == nil
+			if fails && (off == nil || off.Value == "") {
+				governed[target{method, p.line.Kind}], matched[p.line] = off == nil, true
 			}
 		}
-		covered = covered || fails && (governed[directive.Retry] || governed[directive.Freq])
 	}
+	covered = slices.Contains(slices.Collect(maps.Values(governed)), true)
 	if !covered && c.annotated[name.Name()] == nil { // no wrapper will judge these lines
-		for l, canFail := range matched {
-			if canFail && l.Word("off") == nil {
+		for l := range matched {
+			if l.Word("off") == nil {
 				c.noteUnused(l.Line, "for %s, a later line turns it off; remove one of them", name.Name())
 			}
 		}
@@ -123,25 +127,36 @@ func (c *fileChecker) coveredByPackage(name *types.TypeName) (covered bool) {
 
 // coverFromPackage gives members the lines of their type's package, and returns those.
 func (c *wrapperChecker) coverFromPackage(unit *load.Unit, name *types.TypeName, members []*member) (lines []*line) {
-	patterns := c.patternsNaming(unit, name)
-	for len(patterns) > 0 {
-		source, n := patterns[0].line, 1
-		for n < len(patterns) && patterns[n].line == source {
-			n++
-		}
-		for _, m := range members {
-			if !slices.ContainsFunc(patterns[:n], func(p *pattern) bool { return directive.Matches(p.Method, m.Name()) }) {
-				continue
-			}
-			l := c.packageLine(source)
-			if !slices.Contains(m.shared, l) { // it may cover the type that m is embedded from, too
+	named := byName(members)
+	for _, p := range c.patternsNaming(unit, name) {
+		for _, m := range matching(p.Method, named) {
+			l := c.packageLine(p.line)
+			// Another pattern of the line may have matched m, here or where it is embedded from.
+			if !slices.Contains(m.shared, l) {
 				m.cover(l)
 			}
 			lines = append(lines, l)
 		}
-		patterns = patterns[n:]
 	}
 	return slices.Compact(lines)
+}
+
+// matching yields the entries whose names fit one part of a pattern. A name that is
+// spelled out is looked up, as there may be a pattern for each method.
+func matching[T any](part string, named map[string]T) iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		if token.IsIdentifier(part) {
+			if value, ok := named[part]; ok {
+				yield(part, value)
+			}
+			return
+		}
+		for name, value := range named {
+			if directive.Matches(part, name) && !yield(name, value) {
+				return
+			}
+		}
+	}
 }
 
 // packageLine checks a package's line for this wrapper, once.

@@ -40,8 +40,17 @@ func (q *queue) structType() jen.Code {
 		handler := q.top.qual(model.DurablePath, "Handler").Types(q.instance(q.top, m.Durable.Args), q.result(q.top, m))
 		fields = append(fields, jen.Id(q.handlers[m]).Op("*").Add(handler))
 	}
-	return commentf("%s makes calls of [%s] that survive a restart. Goroutines may share it.", q.Queue.Name, q.Original.Name()).
+	return commentf("%s makes calls of [%s] that survive a restart. Goroutines may share it.", q.Queue.Name, q.documented()).
 		Type().Add(q.generic(q.Queue.Name)).Struct(fields...)
+}
+
+// documented is the type that the queue's doc comment links to. A public queue does not
+// name a private type.
+func (q *queue) documented() string {
+	if q.Original.Exported() {
+		return q.Original.Name()
+	}
+	return q.Name
 }
 
 func (q *queue) callbacks() jen.Code {

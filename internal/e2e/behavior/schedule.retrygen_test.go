@@ -86,8 +86,8 @@ func NewFailuresWrapper(next Failures, opts ...wrap.Option) (*FailuresWrapper, e
 	})
 }
 
-// Scheduled is retried once on 502 (but not on 507), waiting 1s. On 5xx or 409
-// it is retried up to 2 times, waiting 1m. On 502 it is retried up to 3 times,
+// Scheduled is retried only as follows (but not on 507). On 5xx or 409 it is
+// retried up to 2 times, waiting 1m. On 502 it is retried up to 3 times,
 // waiting 1s, 2s and 3s.
 func (w *FailuresWrapper) Scheduled(ctx context.Context) error {
 	_, err := w.scheduled.Call(ctx, func(ctx context.Context) (struct{}, error) {

@@ -62,3 +62,12 @@ type Places interface {
 type Clash interface {
 	Get(ctx context.Context) error
 }
+
+type Failure struct{ error }
+
+func concrete(context.Context, error) *Failure { return nil }
+
+type Concrete interface {
+	//retry:fallback=concrete
+	Get(ctx context.Context) error
+}

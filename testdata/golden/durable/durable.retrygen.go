@@ -124,8 +124,8 @@ func (w *clientWrapper) OnlyQueued(ctx context.Context) error {
 	return err
 }
 
-// clientQueue makes calls of [client] that survive a restart. Goroutines may
-// share it.
+// clientQueue makes calls of [clientWrapper] that survive a restart. Goroutines
+// may share it.
 type clientQueue struct {
 	run        *durable.Handler[clientRunArgs, struct{}]
 	split      *durable.Handler[clientSplitArgs, clientSplitResult]

@@ -91,3 +91,9 @@ type Described interface {
 	//retry:max=0 until=isDone
 	OnlyPolled(ctx context.Context) (*Job, error)
 }
+
+//retry:wrapper=Outbox
+//retry:durable
+type sender interface {
+	Send(ctx context.Context) error
+}

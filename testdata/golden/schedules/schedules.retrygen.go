@@ -545,3 +545,74 @@ func (w *DescribedWrapper) OnlyPolled(ctx context.Context) (*Job, error) {
 		return w.next.OnlyPolled(ctx)
 	})
 }
+
+// Outbox adds retries and limits to the value that it wraps. Goroutines may
+// share it.
+type Outbox struct {
+	next sender
+	send *wrap.Method[struct{}]
+}
+
+var _ sender = (*Outbox)(nil)
+
+// NewOutbox wraps next. Options can share a limiter, change the values below,
+// and report what happens; a wrong one is an error.
+func NewOutbox(next sender, opts ...wrap.Option) (*Outbox, error) {
+	b := wrap.NewBuilder("schedules.sender", next, opts)
+	return wrap.Finish(b, &Outbox{
+		next: next,
+		send: wrap.Define(b, wrap.Spec[struct{}]{
+			Name:   "Send",
+			Queued: func(*retry.Policy) {},
+		}),
+	})
+}
+
+// Send is not retried.
+func (w *Outbox) Send(ctx context.Context) error {
+	_, err := w.send.Call(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, w.next.Send(ctx)
+	})
+	return err
+}
+
+// OutboxQueue makes calls of [Outbox] that survive a restart. Goroutines may
+// share it.
+type OutboxQueue struct {
+	send *durable.Handler[OutboxSendArgs, struct{}]
+}
+
+// OutboxCallbacks are given the outcome of each queued call, at least once. Any
+// of them may be nil.
+type OutboxCallbacks struct {
+	Send func(context.Context, durable.Call[OutboxSendArgs], retry.Result[struct{}]) error
+}
+
+// NewOutboxQueue has runner make queued calls through client, those that an
+// earlier process left too.
+func NewOutboxQueue(client *Outbox, runner *durable.Runner, callbacks OutboxCallbacks) (*OutboxQueue, error) {
+	if client == nil {
+		return nil, durable.ErrNoClient
+	}
+	q := &OutboxQueue{
+		send: durable.NewHandler("github.com/retrygen/retrygen/testdata/golden/schedules.sender.Send", client.send,
+			func(ctx context.Context, args OutboxSendArgs) (struct{}, error) {
+				return struct{}{}, client.next.Send(ctx)
+			}, callbacks.Send),
+	}
+	if err := runner.Register(q.send); err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// Send queues a call of [Outbox.Send], which is stored by the time it returns.
+// The call is retried up to 20 times on a connect error, a throttle, 502 or a
+// server's wait hint, waiting 1s, 2s, 4s, 8s and so on, the last time 1h.
+// Jitter cuts each wait by up to 20%. It heeds a server's hint of up to 24h.
+func (q *OutboxQueue) Send(ctx context.Context) (durable.ID, error) {
+	return q.send.Enqueue(ctx, OutboxSendArgs{})
+}
+
+// OutboxSendArgs holds the stored arguments of Send.
+type OutboxSendArgs struct{}
