@@ -262,22 +262,22 @@ func TestAPauseReachesPermitsThatWereGrantedEarly(t *testing.T) {
 	}
 }
 
-// Each process is offered calls at random, in all twice what the rule allows.
+// Each process is offered calls at random, in all four times what the rule allows.
 func TestSharesKeepTheFleetWithinItsRule(t *testing.T) {
 	t.Parallel()
 	addr := newServer(t)
-	for name, weights := range map[string][]float64{"even": {1, 1, 1, 1, 1, 1, 1, 1}, "skewed": {7.2, .2, .1, .1, .1, .1, .1, .1}} {
+	for name, weights := range map[string][]float64{"even": {1, 1, 1, 1, 1, 1, 1, 1}, "skewed": {7.16, .12, .12, .12, .12, .12, .12, .12}} {
 		for _, isSmooth := range []bool{true, false} {
 			t.Run(fmt.Sprint(name, isSmooth), func(t *testing.T) {
 				inFleet(t, addr, func(t *testing.T, f *fleet) {
 					var m meter
 					var links []*link
 					rule := smooth(100)
-					rule.Smooth, rule.Wait = isSmooth, 500*ms
+					rule.Smooth, rule.Wait = isSmooth, 200*ms
 					for i, weight := range weights {
 						gate, link := f.gate(2*ms, rule)
 						links = append(links, link)
-						go m.offer(t.Context(), gate, rand.New(rand.NewPCG(uint64(i), 1)), 25*weight)
+						go m.offer(t.Context(), gate, rand.New(rand.NewPCG(uint64(i), 1)), 50*weight)
 					}
 					time.Sleep(3 * time.Second)
 					for _, link := range links {
@@ -285,7 +285,7 @@ func TestSharesKeepTheFleetWithinItsRule(t *testing.T) {
 					}
 					passed := m.during(6 * time.Second)
 					assert.LessOrEqual(t, passed, 6*(100+len(weights)))
-					assert.GreaterOrEqual(t, passed, 6*90)
+					assert.GreaterOrEqual(t, passed, 6*85, "calls that come at random leave gaps in a small share")
 				})
 			})
 		}

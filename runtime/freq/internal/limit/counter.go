@@ -31,6 +31,10 @@ func (r *Rule) shareOf(s State, rate step.Rate, now int64, share float64) *count
 		return c
 	}
 	c.rule.Burst = max(scale(r.Burst, share), 1)
+	if c.rate(rate).Limit >= 4 {
+		// Other processes no longer fill the gaps between this one's calls, so it may save one permit.
+		c.rule.Burst = max(c.rule.Burst, 2)
+	}
 	if s.End > now {
 		// The next permit comes no sooner than it would have, and the burst is as full.
 		each, slower := interval(rate), interval(c.rate(rate))
