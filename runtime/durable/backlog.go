@@ -92,8 +92,9 @@ type lane struct {
 	wasHeld bool   // it was in a hold when its last visit ended
 }
 
-// A credit counts the calls that have passed since a refusal, less one, up to the number of
-// workers. The first to pass earns nothing, or a slow rule would be asked twice for each permit.
+// A credit is how many extra visits may be made. Each call that passes earns one, up to the
+// number of workers. A refusal sets it to -1, so that the first call to pass afterwards earns
+// none; otherwise a slow rule would be asked twice for each permit.
 type credit int32
 
 const noCredit credit = -1

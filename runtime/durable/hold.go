@@ -76,15 +76,15 @@ func (v *visit) wait(r *refusal) {
 		h.overdue = instantOf(time.Now().Add(r.wait).Add(maxOverdue))
 	}
 
-	if v.paced { // any other may have missed a permit by a moment
+	if v.paced { // a visit that did not wait at all may have missed its permit by a moment, which proves little
 		l.hold.extra = noCredit
 	}
 	at := instantOf(r.deadline)
 	switch {
-	case l.hold.first != l:
+	case l.hold.first != l: // it asks again when it has become the first
 	case r.wait > lastMoment, r.wait > 0 && !v.paced:
 		at = min(at, instantOf(dueIn(r.wait-lastMoment/2)))
-	case r.wait > 0: // what refused it cannot be waited for, such as a breaker
+	case r.wait > 0: // a short wait that the limiter cannot sit out, such as a breaker's
 		at = min(at, instantOf(dueIn(r.wait)))
 	case v.finishes != v.backlog.finishes: // an attempt ended meanwhile, which may have made room
 		at = now()

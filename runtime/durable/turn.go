@@ -91,7 +91,7 @@ func (t *turn) run() {
 		}
 	case t.Claims >= t.runner.maxCrashes:
 		t.setAside(fmt.Errorf("it was in flight at %d crashes in a row", t.Claims))
-	case t.entry.Status == Running: // when its process died; it moves out of the way of other calls
+	case t.entry.Status == Running: // its process died, so it moves to a lane of calls that have seen a crash
 		t.place(&t.entry, Pending, t.entry.Due)
 		t.insist(t.update)
 	case alone && !t.visit.beginAlone():
@@ -124,7 +124,7 @@ func (t *turn) claim() error {
 	}
 	t.Claims++
 	t.entry.Status = Running
-	// If this were tried for long, the permit would be stale by the time that the attempt was sent.
+	// This write is tried only once, as the permit would go stale while it was repeated.
 	err := t.try(t.save)
 	if t.claimed = err == nil; errors.Is(err, ErrConflict) {
 		// It may have been canceled just now, and then its new lane has to be woken after the release.

@@ -46,7 +46,7 @@ func (v *visit) leave(r *refusal, next time.Time) {
 		l.extra = noCredit
 	}
 	switch {
-	case v.lane == nil: // an extra visit, which another follows
+	case v.lane == nil: // an extra visit; the lane's own visit will find what stopped it
 	case r != nil:
 		v.wait(r)
 	default:

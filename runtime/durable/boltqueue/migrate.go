@@ -103,8 +103,8 @@ func (tx *writeTx) migrateBatch() error {
 	return nil
 }
 
-// decodeOld returns an entry that is cut short, or that its due bucket does not list, as never
-// due, which sets it aside.
+// decodeOld reads an entry of format 1. If it is cut short, or its due bucket does not list it,
+// it is left with no due time, so that [durable.Upgrade] sets it aside.
 func decodeOld(tx *bolt.Tx, key, value []byte) durable.Entry {
 	e := durable.Entry{ID: parseID(key), Data: value}
 	if len(value) < oldHeaderSize {

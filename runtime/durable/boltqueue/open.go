@@ -43,8 +43,8 @@ type Engine struct {
 	life     context.Context // ends, with the reason, at Close or when damage is found
 	end      context.CancelCauseFunc
 
-	committing chan struct{} // full while a caller is committing, who alone uses fileSize
-	fileSize   int64         // at most the real size
+	committing chan struct{} // a lock, held by the caller that is committing
+	fileSize   int64         // at most the real size; guarded by committing
 
 	mu      sync.Mutex
 	waiting []*change // for the next commit
