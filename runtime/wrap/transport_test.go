@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -138,4 +139,44 @@ func TestAMethodWithNoResultAndNoErrorIsNotRepeated(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, 1, rows)
 	})
+}
+
+func TestHoldWithNothingToWaitFor(t *testing.T) {
+	var log strings.Builder
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	rules := []freq.Rule{{Name: "streams", Inflight: 1, Hold: true}}
+	noBody, closed, unseen := define(t, wrap.Spec[*http.Response]{Rules: rules}), define(t, wrap.Spec[*http.Response]{Rules: rules}), define(t, wrap.Spec[int]{Rules: rules})
+	var kept []*http.Response // from the garbage collector
+	for range 3 {
+		_, err := noBody.Call(t.Context(), func(context.Context) (*http.Response, error) { return &http.Response{Body: http.NoBody}, nil })
+		require.NoError(t, err)
+		resp, err := closed.Call(t.Context(), func(ctx context.Context) (*http.Response, error) {
+			resp := exchange(ctx, "GET:200")
+			return resp, resp.Body.Close()
+		})
+		require.NoError(t, err)
+		kept = append(kept, resp)
+		_, err = unseen.Call(t.Context(), func(context.Context) (int, error) { return 0, nil })
+		require.NoError(t, err)
+	}
+	assert.Len(t, kept, 3)
+	assert.Equal(t, 1, strings.Count(log.String(), "give the SDK's HTTP client a wrap.Transport"))
+}
+
+func TestWhatTransportShowsToRulesAndConditions(t *testing.T) {
+	var seen []string
+	follow := freq.FollowFunc(func(h http.Header) (freq.Report, bool) {
+		seen = append(seen, h.Get("Retry-After"))
+		return freq.Report{}, false
+	})
+	note := retry.When(func(_ context.Context, a retry.Attempt) bool { seen = append(seen, a.Request.Method); return false })
+	method := define(t, wrap.Spec[int]{
+		Policy: &retry.Policy{On: []retry.Condition{note}},
+		Rules:  []freq.Rule{{Name: "q", Quota: true, Limit: 9, Period: time.Hour, Follow: follow}},
+	})
+	for _, request := range []string{"GET:200", "PUT:500"} {
+		_, _ = method.Call(t.Context(), func(ctx context.Context) (int, error) { return 0, exchange(ctx, request).Body.Close() })
+	}
+	assert.Equal(t, []string{"7", "PUT", "7"}, seen)
 }

@@ -57,6 +57,23 @@ func TestFallback(t *testing.T) {
 		_, err := wrap.GoOr(ctx, define(t, wrap.Spec[int]{Policy: &retry.Policy{Max: 1, On: []retry.Condition{retry.Any}}}), slow, cached).Wait(t.Context())
 		require.ErrorIs(t, err, context.Canceled)
 	})
+	bubble(t, "is reported, with the call's own outcome", func(t *testing.T) {
+		var events []wrap.FallbackEvent
+		method := define(t, wrap.Spec[int]{}, wrap.WithObserver(wrap.Observer{Fallback: func(_ context.Context, e wrap.FallbackEvent) { events = append(events, e) }}))
+		_, _ = method.CallOr(t.Context(), failing(unreachable), cached)
+		assert.Equal(t, []wrap.FallbackEvent{{Method: "test.Client.Do", Outcome: wrap.Failed}}, events)
+	})
+	bubble(t, "is not for a poll that may have been done", func(t *testing.T) {
+		method := define(t, wrap.Spec[int]{Policy: &retry.Policy{Max: 1}, Until: func(int) bool { return false }})
+		_, err := method.CallOr(t.Context(), func(ctx context.Context) (int, error) {
+			if retry.AttemptNumber(ctx) == 1 {
+				return 0, nil
+			}
+			play(ctx, "scwr s")
+			return 0, unreachable
+		}, cached)
+		require.ErrorIs(t, err, retry.ErrMaybeDone)
+	})
 	bubble(t, "closes a failed response, and is told why", func(t *testing.T) {
 		var open atomic.Int64
 		method := define(t, wrap.Spec[*http.Response]{Policy: &retry.Policy{Max: 1}})

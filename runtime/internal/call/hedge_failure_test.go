@@ -3,8 +3,11 @@ package call_test
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,4 +102,55 @@ func TestAStreamingResultCannotBeHedged(t *testing.T) {
 	b := wrap.NewBuilder("test.Client", t, nil)
 	_, err := wrap.Finish(b, wrap.Define(b, spec))
 	require.ErrorContains(t, err, "a hedge would cut its streaming result off")
+}
+
+func TestACallWaitsForALoserThatHasItsArguments(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		_, err := wrap.Hedge(t.Context(), define(t, hedgedSpec[int](retry.Policy{Idempotent: true})), struct{ N *int }{new(0)},
+			func(ctx context.Context, _ struct{ N *int }) (int, error) {
+				return after(time.Minute*time.Duration(2-retry.AttemptNumber(ctx)), nil)(ctx)
+			}, nil)
+		require.NoError(t, err)
+		assert.Equal(t, time.Minute, time.Since(start))
+	})
+}
+
+func TestAHedgedAttemptThatEndsBadly(t *testing.T) {
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	bubble(t, "has its body closed after a panic in a condition", func(t *testing.T) {
+		var open atomic.Int64
+		policy := retry.Policy{Idempotent: true, On: []retry.Condition{retry.If(func(error) bool { panic("boom") })}}
+		assert.Panics(t, func() {
+			_, _ = hedge(t.Context(), define(t, hedgedSpec[*http.Response](policy)), func(ctx context.Context) (*http.Response, error) {
+				open.Add(1)
+				return &http.Response{StatusCode: http.StatusTeapot, Body: liveBody{ctx, &open}}, nil
+			})
+		})
+		assert.Zero(t, open.Load())
+	})
+	bubble(t, "ends its caller's goroutine if it ends its own", func(t *testing.T) {
+		exit := func(context.Context) (int, error) { runtime.Goexit(); return 0, nil }
+		_, err := retry.Go(t.Context(), retry.Policy{Idempotent: true, Hedge: time.Second}, exit).Wait(t.Context())
+		require.EqualError(t, err, "the call panicked: <nil>")
+	})
+}
+
+func TestWhenAHedgesDelayIsLearned(t *testing.T) {
+	delays := func(t *testing.T, policy retry.Policy, calls int) (delays []time.Duration) {
+		method := define(t, hedgedSpec[int](policy), wrap.WithObserver(wrap.Observer{
+			Hedge: func(_ context.Context, e wrap.HedgeEvent) { delays = append(delays, e.Delay) },
+		}))
+		for i := range calls {
+			_, _ = hedge(t.Context(), method, func(ctx context.Context) (int, error) { return 0, sleep(ctx, time.Duration(2+i)*time.Second) })
+		}
+		return delays
+	}
+	bubble(t, "never, if it is given", func(t *testing.T) {
+		assert.Equal(t, []time.Duration{time.Second, time.Second}, delays(t, retry.Policy{Idempotent: true}, 2))
+	})
+	bubble(t, "from ten attempts", func(t *testing.T) {
+		assert.Equal(t, []time.Duration{6500 * ms}, delays(t, retry.Policy{Idempotent: true, HedgeAuto: true}, 11))
+	})
 }

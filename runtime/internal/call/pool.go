@@ -141,7 +141,7 @@ func (c *call) quotaLeft(m *Member) float64 {
 }
 
 // waitForRules waits for one member's rules. It gives up on that member, and asks to
-// look again, if its breaker opens or the wait is far longer than was expected.
+// look again, if its breaker opens, it is paused, or the wait is far longer than was expected.
 func (c *call) waitForRules(a *admission, next *vacancy, terms freq.Terms) (again bool, refusal error) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
@@ -152,8 +152,13 @@ func (c *call) waitForRules(a *admission, next *vacancy, terms freq.Terms) (agai
 	if refusal == nil && next.member.Account.pausedFor() > 0 {
 		return c.changeMember(a, next.member)
 	}
-	moveOn := ctx.Err() != nil || errors.Is(refusal, ErrBreakerOpen)
+	moveOn := ctx.Err() != nil || errors.Is(refusal, ErrBreakerOpen) || isPause(refusal) && !isPause(next.refusal)
 	return refusal != nil && moveOn && c.ctx.Err() == nil && !terms.NoWait, refusal
+}
+
+func isPause(refusal error) bool {
+	limited, ok := errors.AsType[*freq.LimitError](refusal)
+	return ok && limited.Paused
 }
 
 // changeMember gives back an admission to an account that was paused during the wait.

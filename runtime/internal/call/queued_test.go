@@ -104,3 +104,38 @@ func TestAQueuedPollThatRunsOutOfTimeIsPending(t *testing.T) {
 		assert.ErrorIs(t, q.Take(t.Context(), turn, poll, nil).Err, retry.ErrPending)
 	})
 }
+
+func TestAQueuedCallInAPool(t *testing.T) {
+	queue := func(t *testing.T, names ...string) *call.Queued[int] {
+		list := members(names...)
+		list[0].Options = []wrap.Option{wrap.WithRule("q", func(r *freq.Rule) { r.Limit = 100 })}
+		return call.QueuedOf((*call.Runner[int])(definePool(t, false, list, wrap.Spec[int]{
+			Rules: []freq.Rule{{Name: "q", Quota: true, Limit: 10, Period: time.Hour}}, Queued: func(*retry.Policy) {},
+		})))
+	}
+	bubble(t, "is accepted if one member could take it, and its keys are there", func(t *testing.T) {
+		_, charges, err := queue(t, "a", "b").Accept(t.Context(), []freq.Charge{freq.Cost(50), freq.Key("shop")})
+		require.NoError(t, err)
+		assert.Equal(t, map[string]freq.Charge{"q": freq.Cost(50), "//retry:0": freq.Key("shop")}, charges)
+		_, _, err = queue(t, "a", "b").Accept(t.Context(), []freq.Charge{freq.Cost(500)})
+		require.ErrorIs(t, err, freq.ErrCost)
+		_, _, err = queue(t, "a", "b").Accept(t.Context(), []freq.Charge{{}, freq.Missing("req")})
+		require.ErrorContains(t, err, "req is nil")
+	})
+	bubble(t, "ends if its account has gone", func(t *testing.T) {
+		turn := &call.Turn{State: call.State{Account: "old"}}
+		require.ErrorIs(t, queue(t, "a").Take(t.Context(), turn, failing(nil), nil).Err, retry.ErrMaybeDone)
+	})
+}
+
+func TestOnlyADurableMethodIsQueued(t *testing.T) {
+	_, _, err := call.QueuedOf((*call.Runner[int])(define(t, wrap.Spec[int]{}))).Accept(t.Context(), nil)
+	require.EqualError(t, err, "test.Client.Do is not durable")
+}
+
+func TestLiftedLimitsChargeAQueuedCallNothing(t *testing.T) {
+	method := define(t, wrap.Spec[int]{Rules: []freq.Rule{{Name: "r", Inflight: 1}}, Queued: func(*retry.Policy) {}}, wrap.WithoutLimits())
+	_, charges, err := call.QueuedOf((*call.Runner[int])(method)).Accept(t.Context(), []freq.Charge{freq.Missing("req")})
+	require.NoError(t, err)
+	assert.Empty(t, charges)
+}

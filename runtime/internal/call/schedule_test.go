@@ -243,3 +243,10 @@ func TestPollingKeepsAResultThatHoldsAResponse(t *testing.T) {
 		assert.Equal(t, "running", got.State)
 	})
 }
+
+func TestANilOnTheWayToBeforesKeyEndsTheCall(t *testing.T) {
+	s := new(tokens)
+	_, err := define(t, wrap.Spec[int]{Policy: s.policy()}).Call(t.Context(), s.taking(0), freq.Charge{}, freq.Missing("req"))
+	require.ErrorContains(t, err, "req is nil")
+	assert.Zero(t, s.refreshes.Load())
+}

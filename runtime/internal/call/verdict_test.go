@@ -310,3 +310,17 @@ func TestEachKeyHasABreaker(t *testing.T) {
 		require.NoError(t, do(freq.Key("ill"), nil))
 	})
 }
+
+func TestAnAttemptHasOneTrace(t *testing.T) {
+	sought := 0
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GetConn: func(string) { sought++ }})
+	_, _ = retry.Do(ctx, retry.Policy{}, func(ctx context.Context) (int, error) {
+		first := httptrace.ContextClientTrace(ctx)
+		hook := first.GetConn
+		httptrace.ContextClientTrace(ctx).GetConn = nil
+		assert.Nil(t, httptrace.ContextClientTrace(ctx).GetConn, "the hooks were set again, which would race with their use")
+		hook("")
+		return 0, nil
+	})
+	assert.Equal(t, 1, sought)
+}
