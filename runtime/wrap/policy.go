@@ -10,8 +10,8 @@ import (
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
-// AsQueued, as the Max of a schedule in a queued policy, stands for that policy's own
-// Max, Backoff, Cap and Jitter, as they are once the options have been applied.
+// AsQueued may be the Max of a schedule in a queued policy. The schedule then takes the
+// policy's own Max, Backoff, Cap and Jitter, as they are after all options.
 const AsQueued = -1
 
 // QueuedPolicy returns what a durable line starts from: the conditions, attempt
