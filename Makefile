@@ -48,8 +48,10 @@ bench:
 	@sh internal/bench/run.sh
 	@$(MAKE) --no-print-directory quota
 
+# The vendor run: over real sockets, and then on a fake clock, which draws the chart.
 quota:
 	@cd internal/bench && go run ./quota $(QUOTAFLAGS)
+	@cd internal/bench && go test ./quota -run FakeClock -timeout 1h -v -all -chart ../../../docs/quota.png
 
 soak:
 	go test -race -count=1 -timeout=40m -v ./internal/soak -duration=20m -release=cda60c3
