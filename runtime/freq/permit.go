@@ -114,7 +114,7 @@ func (p *Permit) Release() {
 func (p *Permit) Settle(ctx context.Context, rule string, cost int64) {
 	if r, part := p.find(rule); r != nil && cost > 0 && cost != part.ticket.Cost {
 		cost = min(cost, maxPermits)
-		r.update(ctx, part, step.Update{Kind: step.Settle, Cost: cost, Span: int64(max(r.rule.Period, r.maxPause))}, false)
+		r.update(ctx, part, step.Update{Kind: step.Settle, Cost: cost, Span: int64(max(r.rule.Period, r.maxPause)), Pushback: int64(r.maxPause)}, false)
 		part.ticket.Cost = cost
 	}
 }

@@ -67,7 +67,7 @@ func (p *Permit) finishQuotas(ctx context.Context, reply *Reply) {
 }
 
 func (p *Permit) finishQuota(ctx context.Context, r *gateRule, part *part, reply *Reply) {
-	u := step.Update{Kind: step.Finish, Latency: -1, Throttled: reply.Throttled}
+	u := step.Update{Kind: step.Finish, Latency: -1, Throttled: reply.Throttled, Pushback: int64(r.maxPause)}
 	if reply.Throttled || !reply.Failed || reply.Status != 0 {
 		u.Latency = r.limiter.now() - part.passed
 	}

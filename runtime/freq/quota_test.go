@@ -322,3 +322,48 @@ func BenchmarkQuota(b *testing.B) {
 		})
 	}
 }
+
+func TestSettlingTwiceRefundsNoOtherCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate := quotaGate(t, quotaOf(200, 24*time.Hour))
+		attempt(t, gate, freq.Reply{}, freq.Cost(150))
+		permit := attempt(t, gate, freq.Reply{}, freq.Cost(5))
+		permit.Settle(t.Context(), "quota", 9000)
+		permit.Settle(t.Context(), "quota", 30)
+		assert.InDelta(t, 20, roomAt(t, gate), 5)
+	})
+}
+
+func TestARepeatedHeaderDoesNotLiftAQuota(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rule := quotaOf(300, time.Minute)
+		rule.Follow = freq.FollowProfile("openai.requests")
+		gate, cached := quotaGate(t, rule), http.Header{
+			"X-Ratelimit-Limit-Requests": {"300"}, "X-Ratelimit-Remaining-Requests": {"299"}, "X-Ratelimit-Reset-Requests": {"200ms"},
+		}
+		began := time.Now()
+		for range 600 {
+			attempt(t, gate, freq.Reply{Header: cached})
+			time.Sleep(time.Millisecond)
+		}
+		assert.InDelta(t, 60, time.Since(began).Seconds(), 1, "a full bucket, and a minute's refill")
+	})
+}
+
+func TestEachGateOfAQuotaHasItsOwnPushback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, pushbacks := range [][2]time.Duration{{time.Second, time.Hour}, {time.Hour, time.Second}} {
+			for _, reply := range []freq.Reply{{Throttled: true, RetryAfter: time.Minute}, {Header: counts(10, 0, time.Minute)}} {
+				var gate *freq.Gate
+				limiter, rule := freq.New(), quotaOf(0, 0)
+				for _, rule.Pushback = range pushbacks {
+					var err error
+					gate, err = limiter.Gate(rule)
+					require.NoError(t, err)
+				}
+				attempt(t, gate, reply)
+				assert.Equal(t, min(time.Minute, rule.Pushback), waitAt(t, gate))
+			}
+		}
+	})
+}

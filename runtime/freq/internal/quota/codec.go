@@ -178,7 +178,7 @@ func codeRequest(c *coder, r *step.Request) {
 		c.require(r.Ask.Cost > 0)
 	case step.Cancel, step.Settle, step.Finish:
 		c.times(&r.Ticket.At)
-		c.ints(&r.Ticket.Mark, &r.Ticket.Cost, &r.Ticket.Open, &r.Cost, &r.Span, &r.Latency)
+		c.ints(&r.Ticket.Mark, &r.Ticket.Cost, &r.Ticket.Open, &r.Cost, &r.Span, &r.Pushback, &r.Latency)
 		if c.flags(&r.Throttled, &r.Reported); r.Reported {
 			reading := &r.Reading
 			c.ints(&reading.Limit, &reading.Remaining, &reading.Rounding)

@@ -17,6 +17,9 @@ const (
 	// A round trip's spread is often the server's work, which says nothing about when
 	// the request arrived. So it counts only up to maxJitter, or 1% of a long period.
 	maxJitter = 100 * millisecond
+	// However steady round trips are, a busy machine may hold a request up. So a window's
+	// margin is at least minMargin, or 2% of a short period. A small bucket cannot afford that.
+	minMargin = 20 * millisecond
 )
 
 func (l *latency) margin(period int64) int64 {

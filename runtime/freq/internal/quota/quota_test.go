@@ -306,3 +306,13 @@ func FuzzNonsense(f *testing.F) {
 		}
 	})
 }
+
+func TestSteadyRoundTripsStillLeaveAMargin(t *testing.T) {
+	k := newKey(t, 10, second)
+	for range 10 {
+		k.call(step.Update{})
+	}
+	k.now += 2 * second
+	k.send(10)
+	assert.Equal(t, 1020*time.Millisecond, k.wait(1))
+}

@@ -40,6 +40,9 @@ func (s *state) terms(r *Rule, t *terms) {
 		t.limit, t.size = max(int64(float64(t.limit)*r.share), 1), max(math.Floor(t.size*r.share), 1)
 	}
 	t.rate, t.windowed = float64(t.limit)/float64(t.period), r.Burst == 0
+	if t.windowed {
+		t.margin = max(t.margin, min(t.period/50, minMargin)+s.latency.extra)
+	}
 	if r.NextReset == nil {
 		t.span = t.period
 	}
@@ -119,11 +122,9 @@ func (s *state) ready(r *Rule, t *terms, now, cost, reserved int64, low bool) in
 	}
 	if s.report.expires != 0 {
 		ready = max(ready, s.report.ready(s, r, t, now, cost, low))
-		if s.report.replacesBucket(r) {
-			return ready
-		}
 	}
-	if t.windowed {
+	// The rule's own bucket holds in any case, as a reading may be a copy of an old one.
+	if t.windowed && (t.span == 0 || !s.report.replacesBucket(r)) {
 		ready = max(ready, s.window.ready(t, now, cost, low))
 	}
 	if t.span > 0 {

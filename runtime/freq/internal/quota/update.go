@@ -8,6 +8,11 @@ import (
 const nearlyFull = 0.9
 
 func (s *state) update(r *Rule, now int64, u *step.Update) {
+	if u.Pushback > 0 && u.Pushback != r.Pushback {
+		callers := *r
+		callers.Pushback = u.Pushback
+		r = &callers
+	}
 	ticket := u.Ticket
 	ticket.Cost, ticket.Open = min(ticket.Cost, maxCost), min(ticket.Open, maxCost)
 	switch {
@@ -15,7 +20,7 @@ func (s *state) update(r *Rule, now int64, u *step.Update) {
 		*s = state{since: now}
 		return
 	case u.Kind == step.Pause:
-		s.pause(r, now, u.Span)
+		s.pause(now, u.Span) // The caller has bounded it.
 		return
 	case ticket.At == 0:
 		// The call was counted elsewhere, so there is nothing here to give back.
@@ -26,19 +31,22 @@ func (s *state) update(r *Rule, now int64, u *step.Update) {
 
 	var t terms
 	s.advance(r, &t, now)
+	if t.isAbsurd(r, ticket.Cost) {
+		ticket.Cost = ticket.Open // It was settled at a cost that was never charged.
+	}
 	switch u.Kind {
 	case step.Finish:
 		s.finish(r, &t, ticket, u)
 	case step.Cancel:
 		s.cancel(r, &t, now, ticket)
 	case step.Settle:
-		s.settle(r, &t, now, ticket, min(u.Cost-u.Ticket.Cost, maxCost))
+		s.settle(r, &t, now, ticket, min(u.Cost, maxCost))
 	default:
 	}
 }
 
-func (s *state) pause(r *Rule, now, span int64) {
-	s.pace.paused = max(s.pace.paused, now+min(span, r.Pushback))
+func (s *state) pause(now, span int64) {
+	s.pace.paused = max(s.pace.paused, now+min(span, maxSpan))
 }
 
 // finish takes note of what became of a call. A throttled call gets its permits back.
@@ -92,19 +100,24 @@ func (s *state) refund(t *terms, ticket step.Ticket, permits int64) {
 	s.bucket.refund(ticket.At, float64(permits))
 }
 
+// isAbsurd reports whether a settled cost is more likely a mistake than a reason to lose
+// a whole window that is longer than pushback.
+func (t *terms) isAbsurd(r *Rule, cost int64) bool {
+	return t.limit > 0 && t.period+t.margin > r.Pushback && float64(cost) > 2*max(float64(t.limit), t.size)
+}
+
 // settle charges what a call owes beyond its estimate, or gives back the difference.
-func (s *state) settle(r *Rule, t *terms, now int64, ticket step.Ticket, owed int64) {
+func (s *state) settle(r *Rule, t *terms, now int64, ticket step.Ticket, cost int64) {
+	owed := max(cost, 0) - ticket.Cost
 	switch {
-	case t.limit > 0 && owed > t.limit && t.period+t.margin > r.Pushback:
-		// Such a cost is more likely a mistake than a reason to lose a whole long window.
-		s.pause(r, now, r.Pushback)
+	case owed > 0 && t.isAbsurd(r, cost):
+		s.pause(now, r.Pushback)
 		return
 	case owed > 0:
 		s.charge(r, t, now, owed)
 		s.report.missed = min(s.report.missed+owed, maxCost)
 	default:
 		// What the server said is left stands until it says otherwise, as not all refund.
-		owed = max(owed, -ticket.Cost)
 		s.refund(t, ticket, -owed)
 		if t.span > 0 {
 			// A server that charges as it works gained nothing while its bucket stood full.

@@ -86,7 +86,9 @@ type Update struct {
 	// Span is how long a Pause lasts, the hint in a Finish, and the longest that the
 	// debt of a Settle may hold calls up.
 	Span int64
-	Rate Rate // of SetRate; the zero Rate takes an earlier one back
+	// Pushback, if set, is the caller's, which a quota applies to this update in place of its own.
+	Pushback int64
+	Rate     Rate // of SetRate; the zero Rate takes an earlier one back
 
 	// The rest is of Finish, which only quotas get.
 	Latency   int64 // from the permit to the reply; negative if no reply came
