@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -366,4 +367,31 @@ func TestEachGateOfAQuotaHasItsOwnPushback(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestLowCallsAloneUseNearlyAllOfAQuota(t *testing.T) {
+	for _, rule := range []freq.Rule{quotaOf(500, time.Second), quotaOf(500, time.Minute), quotaOf(2000, time.Hour)} {
+		synctest.Test(t, func(t *testing.T) {
+			const periods = 40
+			gate := quotaGate(t, rule)
+			ctx, cancel := context.WithTimeout(freq.WithPriority(t.Context(), freq.Low), periods*rule.Period)
+			defer cancel()
+			var passed atomic.Int64
+			var wg sync.WaitGroup
+			for i := range uint64(16) {
+				random := rand.New(rand.NewPCG(i, 0))
+				wg.Go(func() {
+					for permit, err := gate.Acquire(ctx, freq.Terms{}); err == nil; permit, err = gate.Acquire(ctx, freq.Terms{}) {
+						passed.Add(1)
+						time.Sleep(time.Millisecond + time.Duration(random.Int64N(2e6)))
+						permit.Finish(ctx, freq.Reply{})
+					}
+				})
+			}
+			wg.Wait()
+			used := float64(passed.Load()) / float64(periods*rule.Limit)
+			t.Logf("%d/%v: %.1f%% used", rule.Limit, rule.Period, 100*used)
+			assert.GreaterOrEqual(t, used, 0.945)
+		})
+	}
 }

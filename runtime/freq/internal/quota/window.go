@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// maxEntries bounds a window's memory whatever its limit.
-const maxEntries = 20
+const (
+	// maxEntries bounds a window's memory whatever its limit.
+	maxEntries = 20
+	// lowBatches is how many batches of low calls in a period fit in that without merging.
+	lowBatches = 16
+)
 
 // A window is a sliding log of permits. Neighbouring entries are merged, always
 // into the later one, so it may free a permit late but never early.
@@ -35,13 +39,20 @@ func (w *window) expire(now int64, t *terms) {
 // ready returns when there is room for cost. A cost above the limit needs an empty window.
 func (w *window) ready(t *terms, now, cost int64, low bool) int64 {
 	room := t.limit - w.used - min(cost+int64(lowReserve(t.size, low)), t.limit)
-	ready := now
+	var ready int64
 	for i := 0; i < len(w.entries) && (room < 0 || low); i++ {
 		// A low call leaves enough for others to keep going until each entry expires.
 		ready = max(ready, w.expiry(i, t)-span(float64(room+1)/(keptRate*t.rate)))
 		room += w.entries[i].permits
 	}
-	return ready
+	// A trickle of low calls would be merged, and so held for longer than the period. In a
+	// crowded log they go in batches: when an entry expires, or a while after the last change.
+	if n := len(w.entries); low && n > maxEntries/2 {
+		if changed := max(w.entries[n-1].at, w.expired+t.margin+t.span); ready > changed {
+			ready = max(ready, min(w.expiry(0, t), changed+t.period/lowBatches))
+		}
+	}
+	return max(ready, now)
 }
 
 func (w *window) add(r *Rule, t *terms, now, cost int64) {
