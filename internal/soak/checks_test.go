@@ -67,7 +67,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		"is lost": func(l *ledger, excess int) {
 			l.record(1, false, event{Accepted: fmt.Sprint(excess)})
 			l.record(1, false, event{Finished: &finished{ID: "0"}})
-			l.checkFinished(0)
+			l.checkFinished()
 		},
 		"over their budget": func(l *ledger, excess int) {
 			for range 100 {

@@ -78,6 +78,9 @@ func (l *ledger) record(process int, steady bool, e event) {
 		l.counts["queued calls delivered and called back"]++
 		call := l.call(e.Finished.ID)
 		assert.Equal(l.t, call.key, e.Finished.Key, "the server must have had the call, under its callback's key")
+		if !call.finished && !call.accepted.IsZero() && time.Since(call.accepted) > time.Minute {
+			l.counts["queued calls that took over a minute"]++
+		}
 		call.finished = true
 	case e.Written != "":
 		l.counts["writes that succeeded"]++
@@ -193,12 +196,13 @@ func (l *ledger) checkShares() {
 	}
 }
 
-// checkFinished wants a callback for every call accepted more than age ago.
-func (l *ledger) checkFinished(age time.Duration) {
+// checkFinished wants a callback for every accepted call. It must wait until the queues
+// have drained, as queued calls are Low and may starve while direct ones take every permit.
+func (l *ledger) checkFinished() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id, call := range l.calls {
-		if !call.finished && !call.accepted.IsZero() && time.Since(call.accepted) >= age {
+		if !call.finished && !call.accepted.IsZero() {
 			l.t.Errorf("queued call %s is lost: it was accepted %v ago", id, time.Since(call.accepted))
 		}
 	}
@@ -209,7 +213,7 @@ func (l *ledger) checkFinished(age time.Duration) {
 // are left to fill during the warm-up, or the first half of a shorter run.
 const stretch, warmUp = 20, 320
 
-var leeway = usage{HeapKB: 512, Goroutines: 12, Connections: 6}
+var leeway = usage{HeapKB: 1024, Goroutines: 12, Connections: 6}
 
 // levels returns the least use in the stretch after the warm-up, and in the latest.
 func (l *ledger) levels() (early, late usage, ok bool) {

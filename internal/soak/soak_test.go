@@ -28,7 +28,7 @@ var (
 const (
 	steadySlot   = iota // is never killed, so that a leak shows
 	currentSlot         // runs this commit, as the steady one does
-	releaseSlot         // runs the release
+	releaseSlot         // runs the release to the end
 	upgradedSlot        // runs the release until it is killed in the second half of the run
 	slots
 )
@@ -73,7 +73,7 @@ func TestSoak(t *testing.T) {
 	var fleet [slots]*process
 	launch := func(slot int) {
 		program := os.Args[0]
-		if slot == releaseSlot || slot == upgradedSlot && time.Until(end) > *duration/2 {
+		if left := time.Until(end); slot == releaseSlot && left > 0 || slot == upgradedSlot && left > *duration/2 {
 			program = released
 		}
 		if program != os.Args[0] {
@@ -115,18 +115,22 @@ func TestSoak(t *testing.T) {
 		time.Sleep(calm/2 + rand.N(calm))
 		faults[turn%len(faults)]()
 		proxy.SetRoundTrip(pick(shortestRoundTrip, shortestRoundTrip, 5*time.Millisecond, 20*time.Millisecond))
-		l.checkFinished(timeLimit)
 		l.checkFlat()
 		if t.Failed() {
 			return
 		}
 	}
 
+	// The release puts a call that is often refused off for minutes. An upgrade makes it due again.
+	for _, slot := range []int{releaseSlot, upgradedSlot} {
+		fleet[slot].kill()
+		launch(slot)
+	}
 	var finishing sync.WaitGroup
 	for _, p := range fleet {
 		finishing.Go(p.finish)
 	}
 	finishing.Wait()
-	l.checkFinished(0)
+	l.checkFinished()
 	l.checkShares()
 }
