@@ -42,8 +42,8 @@ func attempt(t testing.TB, gate *freq.Gate, reply freq.Reply, charges ...freq.Ch
 	return &permit
 }
 
-func waitAt(t testing.TB, gate *freq.Gate, charges ...freq.Charge) time.Duration {
-	wait, _ := gate.Estimate(t.Context(), charges...)
+func waitAt(t testing.TB, gate *freq.Gate) time.Duration {
+	wait, _ := gate.Estimate(t.Context())
 	return wait
 }
 

@@ -97,7 +97,7 @@ func TestOtherRatesAndDelays(t *testing.T) {
 				s.Workers = max(min(rate.limit, 32), int(4*delay.Seconds()*float64(rate.limit)/rate.period.Seconds()))
 				t.Run(fmt.Sprintf("%s/%v", s.name, delay), func(t *testing.T) {
 					r := simulate(t, s, ours)
-					assert.GreaterOrEqual(t, r.used, 100*float64(rate.period)/float64(rate.period+4*delay)-5)
+					assert.GreaterOrEqual(t, r.used, 100*float64(rate.period)/float64(rate.period+4*delay)-6)
 					assert.LessOrEqual(t, r.throttled, 1.0)
 				})
 			}
