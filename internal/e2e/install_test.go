@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
-	"net/url"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -13,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/retrygen/retrygen/internal/e2e/installenv"
 )
 
 func TestInstall(t *testing.T) {
@@ -24,9 +24,7 @@ func TestInstall(t *testing.T) {
 			t.Skip(err)
 		}
 	}
-	env := isolatedEnv(t)
-	repository := commitWorkingTree(t, env)
-	env = append(env, "RETRYGEN="+filepath.ToSlash(repository.dir))
+	env := installenv.New(t, checkout(t).dir)
 	newUser := func(t *testing.T, main string) folder {
 		user := newFolder(t, env...)
 		user.run("go", "mod", "init", "example.com/user")
@@ -73,32 +71,6 @@ func TestInstall(t *testing.T) {
 			}
 		}
 	})
-}
-
-// isolatedEnv gives the go command a module cache of the test's own, filled from
-// the user's where it can be. With -trimpath the build cache still serves.
-func isolatedEnv(t *testing.T) []string {
-	goEnv := func(name string) string { return checkout(t).run("go", "env", name) }
-	downloads := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(goEnv("GOMODCACHE")), "cache/download")}
-	return []string{
-		"GOMODCACHE=" + t.TempDir(),
-		"GOFLAGS=-modcacherw -trimpath",
-		"GOPROXY=" + downloads.String() + "," + goEnv("GOPROXY"),
-		"GOSUMDB=off",
-		"GIT_ALLOW_PROTOCOL=file",
-		"GIT_CONFIG_GLOBAL=" + os.DevNull,
-	}
-}
-
-// commitWorkingTree returns a new repository with the checkout's files as they
-// are now. One tree always gives one version, which the build cache knows again.
-func commitWorkingTree(t *testing.T, env []string) folder {
-	repository := newFolder(t, env...)
-	repository.env = append(repository.env, "GIT_AUTHOR_DATE=2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2026-01-01T00:00:00Z")
-	repository.run("git", "init")
-	repository.run("git", "--work-tree", checkout(t).dir, "add", "--all")
-	repository.run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Working tree")
-	return repository
 }
 
 // shellBlock returns the commands that follow <!-- marker --> in a page.

@@ -15,7 +15,7 @@ import (
 // was called without its wrapper.
 func Settle[N integer](ctx context.Context, rule string, cost N) bool {
 	for s := range scope.Find(ctx).Enclosing {
-		if lease := s.Lease(); lease != nil && lease.Settle(ctx, rule, Cost(cost).Cost()) {
+		if permit := s.Permit(); permit != nil && permit.Settle(ctx, rule, Cost(cost).Cost()) {
 			return true
 		}
 	}

@@ -69,7 +69,7 @@ func (h *handler) act(ctx context.Context, form func(field string) string) error
 		}
 	}
 	if h.limiter == nil || action != "set-rate" && action != "reset" {
-		return badRequest("This page has no such action.")
+		return badRequest("This page has no such action. Those on a queue need status.WithRunner, and those on a rule status.WithLimiter.")
 	}
 	rules := h.limiter.Rules()
 	i := slices.IndexFunc(rules, func(r freq.Rule) bool { return r.Name == form("rule") })

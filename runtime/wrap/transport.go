@@ -68,8 +68,8 @@ func (t *transport) watch(s *scope.Scope, req *http.Request) (*http.Response, er
 			seen.Effects--
 		}
 	})
-	if lease := s.Lease(); lease != nil && resp != nil && resp.StatusCode < http.StatusMultipleChoices {
-		resp.Body = lease.Hold(resp.Body)
+	if permit := s.Permit(); permit != nil && resp != nil && resp.StatusCode < http.StatusMultipleChoices {
+		resp.Body = permit.Hold(resp.Body)
 	}
 	return resp, err
 }

@@ -1,7 +1,7 @@
 package wrap
 
-// This file and version2.go hold all that generated code names in this package.
-// Code that users have generated and shipped depends on each signature.
+// This file and version2.go hold the functions that generated code calls. Code that
+// users have generated and shipped depends on each signature.
 
 import (
 	"context"

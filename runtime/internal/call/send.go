@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/retrygen/retrygen/runtime/freq"
 	"github.com/retrygen/retrygen/runtime/internal/scope"
 )
 
@@ -30,11 +29,11 @@ type attempt struct {
 // send makes the attempt that a admits, judges it, and tells the limiter, the
 // breaker and the observer. It gives a back, even after a panic.
 func (c *call) send(t *task, a *admission) (refusal error) {
-	var l *lease
+	var shared *sharedPermit
 	found := unknown
 	defer func() {
-		if l != nil {
-			l.release()
+		if shared != nil {
+			shared.release()
 		}
 		a.permit.Release()
 		c.leaveBreaker(a, found)
@@ -47,8 +46,8 @@ func (c *call) send(t *task, a *admission) (refusal error) {
 
 	ctx := c.ctx
 	if m.Gate != nil && (c.plan.Costed || m.holds) {
-		l = newLease(ctx, c.plan, m, &a.permit)
-		ctx = l
+		shared = newSharedPermit(ctx, c.plan, m, &a.permit)
+		ctx = shared
 	}
 	ctx = c.startAttempt(ctx, m)
 	if m.Policy.Timeout > 0 || !c.Deadline.IsZero() {
@@ -62,8 +61,8 @@ func (c *call) send(t *task, a *admission) (refusal error) {
 		c.noteInPool() // before the permit is freed, so that the next in line knows
 	}
 
-	if l != nil {
-		c.finishLease(t, l)
+	if shared != nil {
+		c.finishShared(t, shared)
 	} else if m.Gate != nil {
 		c.finishPermit(t, &a.permit)
 	}
@@ -162,47 +161,4 @@ func (c *call) cause(t *task) error {
 		return errs.Status(seen.Status, seen.Header)
 	}
 	return nil
-}
-
-// finishPermit tells the rules what became of the attempt.
-func (c *call) finishPermit(t *task, permit *freq.Permit) {
-	a := &c.last
-	if t.cost != nil {
-		c.settle(t, permit)
-	}
-	if a.neverSent {
-		permit.Cancel(c.ctx)
-		return
-	}
-	if a.header == nil && a.member.hasQuota {
-		if t.header != nil {
-			a.header = t.header()
-		}
-		if a.header == nil && !a.scope.Silent() {
-			a.header = a.scope.Traffic().Header
-		}
-	}
-	permit.Finish(c.ctx, freq.Reply{
-		Header: a.header, Status: a.Status, Throttled: a.Throttled, RetryAfter: a.RetryAfter, Failed: a.Err != nil,
-	})
-}
-
-// settle gives the rules what the result says: the call's true cost, and the state of a quota.
-func (c *call) settle(t *task, permit *freq.Permit) {
-	a := &c.last
-	for i, name := range c.plan.RuleNames {
-		rule := a.member.Rules[i].Name
-		if a.returned == nil {
-			if report, ok := t.report(name); ok {
-				permit.Report(c.ctx, rule, report)
-			}
-		}
-		switch {
-		case !c.plan.settled[i]:
-		case a.Err == nil:
-			permit.Settle(c.ctx, rule, t.cost(name))
-		case a.neverSent || a.Throttled && a.noEffect:
-			permit.Refund(c.ctx, rule)
-		}
-	}
 }
