@@ -170,8 +170,9 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 		p.expires = heard + min(span(p.bucket.used/p.rate)+linger, r.Pushback)
 		return
 	}
-	if rose {
-		// Lower readings no longer show which of the calls that have returned came after this one.
+	if rose && int64(reading.ResetError) > t.margin {
+		// The reset is too inexact to show whether this is a new window, and lower readings
+		// no longer show which of the calls that have returned came after this one.
 		p.missed = max(s.traffic.sent-p.counted-p.unseen(&s.traffic), 0)
 	}
 	reset := int64(reading.Reset)
