@@ -22,7 +22,7 @@ func TestRedisOutageIsCountedOnce(t *testing.T) {
 	defer rdb.Close()
 
 	tel := newTelemetry()
-	rule := freq.Rule{Name: "app", Limit: 10, Period: time.Second, Mode: freq.Cluster}
+	rule := freq.Rule{Name: "app", Limit: 10, Period: time.Second, Mode: freq.Cluster, Outage: freq.Whole()}
 	limiter := redisfreq.New(rdb, redisfreq.WithLogger(slog.New(slog.DiscardHandler)))
 	method := define(t, wrap.Spec[string]{Rules: []freq.Rule{rule}}, tel.option, wrap.WithLimiter(limiter))
 	for range 3 {

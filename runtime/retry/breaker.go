@@ -38,11 +38,11 @@ func (s BreakerState) String() string { return [...]string{"closed", "open", "pr
 // A BreakerError is an open [Breaker]'s refusal. It matches [ErrBreakerOpen].
 // Unless it is inside an [*Error], it means that nothing was sent.
 type BreakerError struct {
-	refusal
+	refusal                  //nolint:unused // its method marks the error for an enclosing call
 	RetryAfter time.Duration // until the next probe
 }
 
-type refusal = failure.Refusal
+type refusal = failure.Refusal //nolint:unused // as above
 
 func (e *BreakerError) Error() string {
 	return fmt.Sprintf("%v for another %v", ErrBreakerOpen, e.RetryAfter)

@@ -9,7 +9,7 @@ import (
 const (
 	// DefaultMax is the Max of a directive that sets none.
 	DefaultMax = 1
-	// MaxRetries, 128, is the greatest Max, and the most retries that one call makes under
+	// MaxRetries is 128: the greatest Max, and the most retries that one call makes under
 	// all its schedules.
 	MaxRetries = call.MaxRetries
 	// DefaultMaxRetryAfter is what a zero MaxRetryAfter stands for.

@@ -197,11 +197,13 @@ func TestWhereAWaitComesFrom(t *testing.T) {
 	})
 	bubble(t, "GitHub's secondary limit", func(t *testing.T) {
 		d := newDiary()
-		_, _ = retry.Do(t.Context(), policy, d.inTurn(&AbuseRateLimitError{Response: &http.Response{StatusCode: 403}}))
+		_, _ = retry.Do(t.Context(), policy, d.inTurn(&AbuseRateLimitError{Response: &http.Response{StatusCode: http.StatusForbidden}}))
 		assert.Equal(t, "@0s @1m0s", d.take())
 	})
 	bubble(t, "not from the reply of a spent balance", func(t *testing.T) {
-		_, err := retry.Do(t.Context(), policy, func(context.Context) (*http.Response, error) { return &http.Response{StatusCode: 429}, spent })
+		_, err := retry.Do(t.Context(), policy, func(context.Context) (*http.Response, error) {
+			return &http.Response{StatusCode: http.StatusTooManyRequests}, spent
+		})
 		assert.Same(t, spent, err)
 	})
 }

@@ -79,7 +79,7 @@ func TestFallback(t *testing.T) {
 		method := define(t, wrap.Spec[*http.Response]{Policy: &retry.Policy{Max: 1}})
 		_, err := method.CallOr(t.Context(), func(ctx context.Context) (*http.Response, error) {
 			open.Add(1)
-			return &http.Response{StatusCode: 429, Body: liveBody{ctx, &open}}, nil
+			return &http.Response{StatusCode: http.StatusTooManyRequests, Body: liveBody{ctx, &open}}, nil
 		}, func(_ context.Context, err error) (*http.Response, error) { return nil, err })
 		require.ErrorIs(t, err, retry.ErrExhausted)
 		require.ErrorContains(t, err, "HTTP 429")

@@ -55,8 +55,8 @@ func runHedged[A, T any](r *Runner[T], c *call, value *T, args A, fn func(contex
 
 // requestIn returns the *http.Request among the fields of args, or nil.
 func requestIn(args reflect.Value) *http.Request {
-	for i := range args.NumField() {
-		if req, ok := reflect.TypeAssert[*http.Request](args.Field(i)); ok {
+	for _, field := range args.Fields() {
+		if req, ok := reflect.TypeAssert[*http.Request](field); ok {
 			return req
 		}
 	}

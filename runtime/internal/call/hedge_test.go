@@ -36,14 +36,14 @@ func hedge[T any](ctx context.Context, m *wrap.Method[T], fn func(context.Contex
 
 // A reply is how long one attempt takes, and how it ends.
 type reply struct {
-	seconds time.Duration
+	seconds int
 	err     error
 }
 
 func (d *diary) replying(replies ...reply) func(context.Context) (int, error) {
 	return d.noting(func(ctx context.Context, _ string) error {
 		r := replies[retry.AttemptNumber(ctx)-1]
-		if err := sleep(ctx, r.seconds*time.Second); err != nil {
+		if err := sleep(ctx, time.Duration(r.seconds)*time.Second); err != nil {
 			return err
 		}
 		return r.err
@@ -55,7 +55,7 @@ func TestWhichAttemptWins(t *testing.T) {
 		replies []reply
 		sent    string
 		winner  int
-		took    time.Duration
+		took    int
 		err     error
 	}{
 		"a quick first":         {[]reply{{0, nil}}, "@0s", 1, 0, nil},
@@ -70,7 +70,7 @@ func TestWhichAttemptWins(t *testing.T) {
 			d := newDiary()
 			winner, err := hedge(t.Context(), define(t, hedgedSpec[int](retry.Policy{Max: 1, Idempotent: true})), d.replying(tc.replies...))
 			require.ErrorIs(t, err, tc.err)
-			assert.Equal(t, []any{tc.sent, tc.winner, tc.took * time.Second}, []any{d.take(), winner, time.Since(d.start)})
+			assert.Equal(t, []any{tc.sent, tc.winner, time.Duration(tc.took) * time.Second}, []any{d.take(), winner, time.Since(d.start)})
 		})
 	}
 }

@@ -205,8 +205,8 @@ func (c *call) unavailableFor(m *Member) time.Duration {
 // markTried notes that m has failed the call. It never changes the list in place, as
 // the two sides of a hedge share it.
 func (c *call) markTried(m *Member, ready time.Time) {
-	others := slices.DeleteFunc(slices.Clone(c.Tried), func(t Tried) bool { return t.Member == m.Name })
-	c.Tried = append(others, Tried{m.Name, ready})
+	c.Tried = slices.DeleteFunc(slices.Clone(c.Tried), func(t Tried) bool { return t.Member == m.Name })
+	c.Tried = append(c.Tried, Tried{m.Name, ready})
 }
 
 // noteInPool applies the last attempt's outcome to its account and to the call.

@@ -47,7 +47,7 @@ func TestWhatAnAttemptCostsInTheEnd(t *testing.T) {
 			for rule, want := range map[string]int{"limit": tc.limit, "quota@a": tc.quota} {
 				usage, err := limiter.Usage(t.Context(), rule)
 				require.NoError(t, err)
-				assert.EqualValues(t, want, usage.Used, rule)
+				assert.Equal(t, want, usage.Used, rule)
 			}
 		})
 	}

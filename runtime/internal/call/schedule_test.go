@@ -237,7 +237,7 @@ func TestPollingKeepsAResultThatHoldsAResponse(t *testing.T) {
 			if err := sleep(ctx, 2*time.Second); err != nil {
 				return results{}, err
 			}
-			return results{"running", &http.Response{StatusCode: 200, Body: http.NoBody}}, nil
+			return results{"running", &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}}, nil
 		})
 		require.ErrorIs(t, err, retry.ErrPending)
 		assert.Equal(t, "running", got.State)
