@@ -38,7 +38,7 @@ var sdks = []string{
 
 var (
 	goFlags    = os.Getenv("GOFLAGS")
-	markAdvice = regexp.MustCompile(`write (//\w+:for=\w+ off) above the interface`)
+	markAdvice = regexp.MustCompile(`write (//\w+:for=\w+ off) above the (?:interface|type)`)
 )
 
 // follow does what a diagnostic advises, and reports false if it knows no such advice.
@@ -47,6 +47,10 @@ func (sub *subject) follow(message string) bool {
 		if !slices.Contains(sub.directives, match[1]) {
 			sub.directives = append(sub.directives, match[1])
 		}
+		return true
+	}
+	if strings.Contains(message, "governs no method") {
+		sub.directives = nil
 		return true
 	}
 	if strings.Contains(message, "declare the methods you need") {
@@ -141,7 +145,13 @@ func TestEveryClientInterfaceCanBeWrapped(t *testing.T) {
 		result, err := gen.Generate(t.Context(), gen.Config{Dir: dir, Patterns: []string{"./swept/..."}})
 		require.NoError(t, err)
 		if len(result.Diagnostics) == 0 {
-			require.Len(t, result.Files, len(sources))
+			annotated := 0
+			for _, s := range sources {
+				if slices.ContainsFunc(s.subjects, func(sub *subject) bool { return sub.directives != nil }) {
+					annotated++
+				}
+			}
+			require.Len(t, result.Files, annotated)
 			typeCheck(t, dir, result.Files)
 			break
 		}
