@@ -40,6 +40,7 @@ type shards[V any] struct {
 }
 
 type shard[V any] struct {
+	table   *Table[V]
 	mu      sync.Mutex
 	buckets []*entry[V] // a power of two of them, at most half as many entries
 	size    int
@@ -57,13 +58,15 @@ type entry[V any] struct {
 // New returns a table that, while it has keys, offers each value to drop that often.
 // It holds the value's lock meanwhile, and removes the value if drop returns true.
 func New[V any](every time.Duration, drop func(*V) bool) *Table[V] {
-	return &Table[V]{every: every, drop: drop}
+	t := &Table[V]{every: every, drop: drop}
+	t.keyless.table = t
+	return t
 }
 
 // A Slot is one key's place in a table. Its methods need its lock, which other keys
 // share: hold one lock of a table at most. A value never moves.
 type Slot[V any] struct {
-	table *Table[V]
+	// Four words are the most that the compiler keeps in registers.
 	shard *shard[V]
 	hash  uint64
 	key   string
@@ -72,15 +75,19 @@ type Slot[V any] struct {
 // Slot returns the key's place, unlocked.
 func (t *Table[V]) Slot(key string) Slot[V] {
 	if key == "" {
-		return Slot[V]{table: t, shard: &t.keyless}
+		return Slot[V]{shard: &t.keyless}
 	}
 	keyed := t.keyed.Load()
 	if keyed == nil {
-		t.keyed.CompareAndSwap(nil, &shards[V]{seed: maphash.MakeSeed()})
+		keyed = &shards[V]{seed: maphash.MakeSeed()}
+		for i := range keyed.all {
+			keyed.all[i].table = t
+		}
+		t.keyed.CompareAndSwap(nil, keyed)
 		keyed = t.keyed.Load()
 	}
 	hash := maphash.String(keyed.seed, key)
-	return Slot[V]{t, &keyed.all[hash>>(64-shardBits)], hash, key}
+	return Slot[V]{&keyed.all[hash>>(64-shardBits)], hash, key}
 }
 
 // Lock locks the slot.
@@ -92,7 +99,7 @@ func (s Slot[V]) Unlock() { s.shard.mu.Unlock() }
 // Get returns the key's value, or nil if it has none.
 func (s Slot[V]) Get() *V {
 	if s.key == "" {
-		return &s.table.keylessValue
+		return &s.shard.table.keylessValue
 	}
 	if s.shard.size > 0 {
 		for e := *s.shard.bucket(s.hash); e != nil; e = e.next {
@@ -113,18 +120,18 @@ func (s Slot[V]) Add() *V {
 		e.long = strings.Clone(s.key) // The key may be a slice of something large.
 	}
 	if s.shard.size++; 2*s.shard.size > len(s.shard.buckets) {
-		s.table.resize(s.shard)
+		s.shard.table.resize(s.shard)
 	}
 	bucket := s.shard.bucket(s.hash)
 	e.next, *bucket = *bucket, e
-	s.table.scheduleSweep()
+	s.shard.table.scheduleSweep()
 	return &e.value
 }
 
 // Sweep offers the key's value to the table's drop function now.
 func (s Slot[V]) Sweep() {
 	value := s.Get()
-	if s.key == "" || value == nil || !s.table.drop(value) {
+	if s.key == "" || value == nil || !s.shard.table.drop(value) {
 		return
 	}
 	link := s.shard.bucket(s.hash)
