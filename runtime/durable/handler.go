@@ -16,6 +16,9 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
+// maxKeyLen is far more than any server takes in a header.
+const maxKeyLen = 1 << 20
+
 // A Call is a queued call, as its callback sees it.
 type Call[A any] struct {
 	ID   ID
@@ -84,6 +87,9 @@ func (h *Handler[A, T]) enqueue(ctx context.Context, args A, charges []freq.Char
 	state, stored, err := h.method.Accept(ctx, charges)
 	if err != nil {
 		return 0, err
+	}
+	if len(state.Key) > maxKeyLen {
+		return 0, fmt.Errorf("the idempotency key is %w: want at most %d bytes, got %d", ErrTooLarge, maxKeyLen, len(state.Key))
 	}
 	if !utf8.ValidString(state.Key) {
 		return 0, fmt.Errorf("the idempotency key %w", ErrNotStorable)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -215,6 +216,8 @@ func TestMisuse(t *testing.T) {
 
 		_, err := p.handler.Enqueue(retry.WithIdempotencyKey(t.Context(), "\xff"), letter{})
 		assert.ErrorIs(t, err, durable.ErrNotStorable)
+		_, err = p.handler.Enqueue(retry.WithIdempotencyKey(t.Context(), strings.Repeat("k", 2<<20)), letter{})
+		assert.ErrorIs(t, err, durable.ErrTooLarge)
 
 		go p.runFor(time.Second)
 		synctest.Wait()

@@ -1,26 +1,37 @@
 package durable
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/retrygen/retrygen/internal/jsonfield"
 )
 
-// exceeds reports whether v's JSON is certain to be longer than limit. Encoding a huge value
-// to find that out would take several times its memory.
-func exceeds(v reflect.Value, limit int) bool {
-	left := limit
-	subtractSize(v, &left, 0)
-	return left < 0
+var errTooDeep = fmt.Errorf("%w: it has a cycle, or nests over %d levels deep", ErrNotStorable, maxDepth)
+
+// checkSize refuses a value that is certain to be too large or too deep. Encoding it to find
+// that out would take several times its memory, or overflow the stack.
+func checkSize(v reflect.Value, limit int) error {
+	switch left := limit; {
+	case subtractSize(v, &left, 0):
+		return nil
+	case left < 0:
+		return tooLarge(limit)
+	}
+	return errTooDeep
 }
 
-// subtractSize takes a lower bound on the size of v's JSON from *left. It reports whether to
-// go on, which is pointless once nothing is left and endless in a cycle.
+func tooLarge(maxSize int) error {
+	return fmt.Errorf("%w: durable.WithMaxSize allows %d bytes of JSON", ErrTooLarge, maxSize)
+}
+
+// subtractSize takes a lower bound on the size of v's JSON from *left. It stops, and returns
+// false, once nothing is left or past maxDepth.
 func subtractSize(v reflect.Value, left *int, depth int) bool {
 	if !v.IsValid() || v.Kind() != reflect.Pointer && encodesItself(v.Type()) {
 		return true
 	}
-	inside := func(v reflect.Value) bool { return depth < maxDepth && subtractSize(v, left, depth+1) }
+	inside := func(v reflect.Value) bool { return depth <= maxDepth && subtractSize(v, left, depth+1) }
 	switch v.Kind() {
 	case reflect.String:
 		*left -= v.Len()
@@ -33,7 +44,7 @@ func subtractSize(v reflect.Value, left *int, depth int) bool {
 				return false
 			}
 		}
-	case reflect.Slice, reflect.Map:
+	case reflect.Array, reflect.Slice, reflect.Map:
 		if *left -= v.Len(); *left < 0 || v.Type().Elem().Kind() == reflect.Uint8 {
 			break
 		}

@@ -29,3 +29,14 @@ func TestAHugeValueIsRefusedBeforeItIsEncoded(t *testing.T) {
 	require.ErrorIs(t, storeGuarded(map[int][]*string{1: {&long, nil}, 2: {&long}}), ErrTooLarge)
 	require.ErrorContains(t, storeGuarded(long), "encoding began")
 }
+
+func TestADeepValueIsRefusedBeforeItIsEncoded(t *testing.T) {
+	type link struct{ Next *link }
+	var chain *link
+	for range maxDepth {
+		chain = &link{chain}
+	}
+	require.ErrorIs(t, storeGuarded(chain), errTooDeep)
+	require.ErrorIs(t, storeGuarded([1]*link{chain}), errTooDeep)
+	require.ErrorContains(t, storeGuarded(&link{&link{}}), "encoding began")
+}

@@ -37,8 +37,8 @@ func newCodec[T any]() codec[T] {
 }
 
 func (c codec[T]) store(v T, maxSize int) (value, error) {
-	if exceeds(reflect.ValueOf(&v), maxSize) {
-		return value{}, tooLarge(maxSize)
+	if err := checkSize(reflect.ValueOf(&v), maxSize); err != nil {
+		return value{}, err
 	}
 	var data []byte
 	err := catch(func() (err error) { // a type's own methods may panic, on its zero value above all
@@ -54,10 +54,6 @@ func (c codec[T]) store(v T, maxSize int) (value, error) {
 		return value{}, tooLarge(maxSize)
 	}
 	return value{shape: c.encoded, json: data}, nil
-}
-
-func tooLarge(maxSize int) error {
-	return fmt.Errorf("%w: durable.WithMaxSize allows %d bytes of JSON", ErrTooLarge, maxSize)
 }
 
 // readBack says why data does not decode to *v, if it does not.

@@ -135,7 +135,7 @@ func (l *Limiter) allowances() []*allowance {
 	return l.all
 }
 
-// reclaim frees at least one idle key that is counted in memory, if there is any.
+// reclaim reports whether it has found and freed an idle key that is counted in memory.
 func (l *Limiter) reclaim() bool {
 	return slices.ContainsFunc(l.allowances(), func(a *allowance) bool { return a.local && a.cells.Reclaim() })
 }

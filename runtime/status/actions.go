@@ -14,13 +14,18 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq"
 )
 
+const maxForm = 64 << 10
+
 // A badRequest is a mistake in a form, in words that are safe to show.
 type badRequest string
 
 func (b badRequest) Error() string { return string(b) }
 
 func (h *handler) serveAction(w http.ResponseWriter, r *http.Request) {
-	err := h.act(r.Context(), r.PostFormValue)
+	var err error = badRequest("Send a URL-encoded form of at most 64 KiB.")
+	if r.Body = http.MaxBytesReader(w, r.Body, maxForm); r.ParseForm() == nil && len(r.PostForm) > 0 {
+		err = h.act(r.Context(), r.PostForm.Get)
+	}
 	switch code, message := explain(r.Context(), err); {
 	case err == nil && wantsJSON(r):
 		w.WriteHeader(http.StatusNoContent)

@@ -27,6 +27,10 @@ type Builder struct {
 	methods    []*method
 	shared     *shared
 	storeDown  *atomic.Bool
+
+	// These are nil outside a pool.
+	memberNames map[string]bool
+	accounts    map[string]*call.Account
 }
 
 // A method is a Spec without its type, and the plans that are made of it.

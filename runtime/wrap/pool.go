@@ -58,17 +58,16 @@ func (b *Builder) addMember(name, account string, next any, poolOpts, opts []Opt
 	if v := reflect.ValueOf(next); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		err = errNilNext
 	}
+	if b.memberNames[name] {
+		err = errors.New("another member has the same name")
+	}
+	b.memberNames[name] = true
+	if account = cmp.Or(account, name); b.accounts[account] == nil {
+		b.accounts[account] = &call.Account{Name: account}
+	}
 	mem := &member{
 		settings: newSettings(slices.Concat(poolOpts, opts)), name: name,
-		account: &call.Account{Name: cmp.Or(account, name)}, breakers: map[*retry.Breaker]*retry.Breaker{},
-	}
-	for _, other := range b.members {
-		if other.name == name {
-			err = errors.New("another member has the same name")
-		}
-		if other.account.Name == mem.account.Name {
-			mem.account = other.account
-		}
+		account: b.accounts[account], breakers: map[*retry.Breaker]*retry.Breaker{},
 	}
 	b.fail(mem.explain(err))
 	b.members = append(b.members, mem)

@@ -57,7 +57,7 @@ func (p Pool[I]) For(ctx context.Context) I {
 // prefers its first members.
 func NewPoolBuilder[I any](name string, spread bool, members []Member[I], opts []Option) (*Builder, Pool[I]) {
 	b := newBuilder(name, opts)
-	b.spread = spread
+	b.spread, b.memberNames, b.accounts = spread, map[string]bool{}, map[string]*call.Account{}
 	pool := make(Pool[I], len(members))
 	for i, m := range members {
 		pool[i] = m.Next

@@ -78,7 +78,7 @@ func (f *fork) save(v reflect.Value, behindPointer bool, depth int) bool {
 	case tr.immutable, isNil(v):
 		return true
 	case kind == reflect.Interface:
-		return v.IsNil() || f.save(v.Elem(), behindPointer, depth)
+		return v.IsNil() || f.save(v.Elem(), behindPointer, depth+1)
 	case tr.stream, tr.byAddress, depth > maxDepth:
 		return false
 	case tr.guardsItself():

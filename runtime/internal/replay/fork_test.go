@@ -65,6 +65,7 @@ func TestForkRefusesWhatCannotBeMadePrivate(t *testing.T) {
 	for name, in := range map[string]any{
 		"reader":               &upload{Body: strings.NewReader("x")},
 		"buffer by value":      &struct{ Out bytes.Buffer }{},
+		"deep interfaces":      boxed(maxDepth + 1),
 		"callback":             []func(){func() {}},
 		"channel":              make(chan int),
 		"cursor":               &rows{},

@@ -30,6 +30,7 @@ type scanner struct {
 
 	at           position
 	depth, steps int
+	boxes        int     // the interfaces around the value, which can nest with no reference between them
 	stop         refusal // ends the search of one argument
 	stopPath     string
 
@@ -78,8 +79,13 @@ func (s *scanner) scan(v reflect.Value, tr *traits) *node {
 		return nil
 	case !v.CanInterface() && tr.holds == unknowns && tr.of.NumMethod() > 0:
 		return nil // a private store or handler, through which half the program is reachable
+	case s.boxes >= maxDepth:
+		return s.unwatched(errTooDeep)
 	}
-	return s.scanValue(v.Elem(), s.lookUp(v.Elem().Type()), tr)
+	s.boxes++
+	n := s.scanValue(v.Elem(), s.lookUp(v.Elem().Type()), tr)
+	s.boxes--
+	return n
 }
 
 // isData is a quick test for the usual JSON values, which reflection would search
@@ -239,7 +245,7 @@ func (s *scanner) scanStruct(v reflect.Value, tr *traits) *node {
 	for i := range tr.searched {
 		f, from := &tr.searched[i], len(s.streams)
 		if n := s.scan(v.FieldByIndex(f.index), f.traits); n != nil || s.stop != "" {
-			if s.depth < maxSelectors {
+			if max(s.depth, s.boxes) < maxSelectors {
 				s.qualify(from, f.selector)
 			}
 			if s.stop != "" {

@@ -122,6 +122,14 @@ func TestOrdinaryValuesHoldNoStream(t *testing.T) {
 	}
 }
 
+// boxed nests a value in interfaces, with no pointer between them.
+func boxed(levels int) (v any) {
+	for range levels {
+		v = struct{ Next any }{v}
+	}
+	return v
+}
+
 func TestWhatCannotBeWatchedIsAssumedUsed(t *testing.T) {
 	deep := &tree{}
 	for range maxDepth {
@@ -133,6 +141,7 @@ func TestWhatCannotBeWatchedIsAssumedUsed(t *testing.T) {
 		Out io.Writer
 	}
 	for name, v := range map[string]any{
+		"deep interfaces":  boxed(maxDepth + 1),
 		"channel":          make(chan int),
 		"hidden reader":    part{strings.NewReader("x")},
 		"hidden embedding": struct{ *common }{&common{plain("x")}},

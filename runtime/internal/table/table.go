@@ -16,8 +16,10 @@ import (
 
 const (
 	shardBits = 6
-	// sweepRest is how long, for each of its entries, a shard in which Reclaim found
-	// nothing is left alone. It bounds what a flood of new keys can cost.
+
+	// These bound what a flood of new keys can cost. Reclaim gives up once it has found
+	// maxBusy values in use, and then does nothing for sweepRest for each of them.
+	maxBusy   = 10_000
 	sweepRest = 10 * time.Microsecond
 )
 
@@ -28,10 +30,14 @@ type Table[V any] struct {
 	keylessValue V
 	keyed        atomic.Pointer[shards[V]] // made when first needed
 
-	every     time.Duration
-	drop      func(*V) bool
-	sweepDue  atomic.Bool
-	reclaimed atomic.Uint32 // the shard that Reclaim last looked at
+	every    time.Duration
+	drop     func(*V) bool
+	sweepDue atomic.Bool
+
+	reclaiming sync.Mutex
+	reclaimed  int       // the shard that Reclaim last looked at
+	gaveUpAt   time.Time // when it last found nothing
+	rest       time.Duration
 }
 
 type shards[V any] struct {
@@ -44,7 +50,6 @@ type shard[V any] struct {
 	mu      sync.Mutex
 	buckets []*entry[V] // a power of two of them, at most half as many entries
 	size    int
-	sweptAt time.Time // when Reclaim last found nothing here
 }
 
 type entry[V any] struct {
@@ -163,22 +168,25 @@ func (t *Table[V]) Each(visit func(*V)) {
 // Reclaim sweeps until it has removed a value, and reports whether it has. It takes
 // the shards in turn, so that each has had time to gather idle values.
 func (t *Table[V]) Reclaim() bool {
-	keyed, now := t.keyed.Load(), time.Now()
-	for i := 0; keyed != nil && i < len(keyed.all); i++ {
-		s := &keyed.all[t.reclaimed.Add(1)%uint32(len(keyed.all))]
+	t.reclaiming.Lock()
+	defer t.reclaiming.Unlock()
+	keyed, busy := t.keyed.Load(), 0
+	if keyed == nil || time.Since(t.gaveUpAt).Abs() < t.rest {
+		return false
+	}
+	for i := 0; i < len(keyed.all) && busy < maxBusy; i++ {
+		t.reclaimed = (t.reclaimed + 1) % len(keyed.all)
+		s := &keyed.all[t.reclaimed]
 		s.mu.Lock()
 		before := s.size
-		if now.Sub(s.sweptAt).Abs() >= time.Duration(s.size)*sweepRest {
-			if t.sweep(s); s.size == before {
-				s.sweptAt = now
-			}
-		}
+		t.sweep(s)
 		freed := s.size < before
 		s.mu.Unlock()
-		if freed {
+		if busy += before; freed {
 			return true
 		}
 	}
+	t.gaveUpAt, t.rest = time.Now(), time.Duration(busy)*sweepRest
 	return false
 }
 

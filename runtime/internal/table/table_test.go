@@ -81,8 +81,33 @@ func TestReclaimDoesNotRescanAtOnce(t *testing.T) {
 		require.Equal(t, 1000, offers)
 
 		set(tab, "7", 0)
-		time.Sleep(time.Millisecond)
+		time.Sleep(10 * time.Millisecond)
 		require.True(t, tab.Reclaim())
 		require.Equal(t, 999, size(tab))
+	})
+}
+
+func TestAFloodCostsAFullTableLittle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const keys = 100_000
+		offers := 0
+		tab := table.New(time.Hour, func(n *int) bool { offers++; return *n == 0 })
+		for i := range keys {
+			set(tab, strconv.Itoa(i), 1)
+		}
+		require.False(t, tab.Reclaim())
+		require.Less(t, offers, keys/5, "one refusal does not wait for a sweep of all")
+		for range 1000 {
+			time.Sleep(time.Millisecond)
+			require.False(t, tab.Reclaim())
+		}
+		require.Less(t, offers, 2*keys, "a second of refusals sweeps about once")
+
+		set(tab, "7", 0)
+		for range 1200 {
+			time.Sleep(time.Millisecond)
+			tab.Reclaim()
+		}
+		require.Equal(t, keys-1, size(tab), "each shard has its turn")
 	})
 }
