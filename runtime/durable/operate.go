@@ -25,10 +25,10 @@ func (r *Runner) Counts(ctx context.Context) ([]Count, error) {
 	return slices.CompactFunc(counts, func(a, b Count) bool { return a.Name == b.Name }), nil
 }
 
-// Stopped returns the calls of one name that wait for someone to rerun or delete them: up to
+// ListStopped returns the calls of one name that wait for someone to rerun or delete them: up to
 // limit that are [SetAside], and then up to limit that are [Failed], oldest first. Unlike
 // [Runner.List], it reads no other calls.
-func (r *Runner) Stopped(ctx context.Context, name string, limit int) ([]Info, error) {
+func (r *Runner) ListStopped(ctx context.Context, name string, limit int) ([]Info, error) {
 	var calls []Info
 	for _, lane := range []Lane{setAsideLane, failedLane} {
 		entries, err := r.engine.Peek(ctx, name, lane, max(limit, 0))

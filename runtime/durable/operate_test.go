@@ -40,7 +40,7 @@ func TestCountsAndStopped(t *testing.T) {
 			{Name: "another", Paused: true, Calls: map[durable.Status]int{}},
 			{Name: "mail.Send", Calls: map[durable.Status]int{durable.Pending: 1, durable.Canceled: 1, durable.Failed: 3, durable.SetAside: 1}},
 		}, p.counts())
-		stopped, err := p.Stopped(t.Context(), "mail.Send", 2)
+		stopped, err := p.ListStopped(t.Context(), "mail.Send", 2)
 		require.NoError(t, err)
 		assert.Equal(t, []durable.Info{p.info(aside), p.info(failed[0]), p.info(failed[1])}, stopped)
 		assert.Zero(t, stopped[1].Due)

@@ -21,9 +21,9 @@ const (
 // terms keep a worker from waiting for a permit, except for the last moment of a hold.
 func (t *turn) terms() freq.Terms {
 	if t.visit.paced {
-		return freq.Terms{NoWait: true, Within: lastMoment, Abort: t.stopping.Done()}
+		return freq.Terms{Wait: lastMoment, Abort: t.stopping.Done()}
 	}
-	return freq.Terms{NoWait: true}
+	return freq.Terms{Wait: freq.NoWait}
 }
 
 // followRates has the holds of a method ask again when a rule is changed, until ctx ends.

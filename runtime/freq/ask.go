@@ -1,6 +1,8 @@
 package freq
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
@@ -90,6 +92,23 @@ func (c *call) exchange(r *remote, q *request) error {
 	return err
 }
 
+// wait is exchange for a request that no call at a gate is waiting for.
+func (r *remote) wait(ctx context.Context, q *request) error {
+	r.cell.asking++
+	defer func() { r.cell.asking-- }()
+	return (&call{ctx: ctx}).exchange(r, q)
+}
+
+// applyInStore has the store apply u. The remote's lock is held before and after.
+func (r *remote) applyInStore(ctx context.Context, u step.Update) error {
+	q := r.push(step.Request{Update: u})
+	err := r.wait(ctx, q)
+	if err == nil && q.err != nil {
+		return fmt.Errorf("freq: rule %q: %w", r.rule.Name, q.err)
+	}
+	return err
+}
+
 func (n *need) accept(p portion) {
 	n.verdict, n.from, n.ticket = step.Verdict{Outcome: step.Passed, Count: p.count}, p.from, p.ticket
 }
@@ -143,7 +162,7 @@ func (c *call) refresh(needs []need) (changed bool) {
 		if now := n.limiter.now(); cell != nil && (cell.remote.budget != nil || !n.local) && now-cell.remote.heardAt > refreshEvery {
 			r, before := cell.remote, cell.remote.setting
 			r.heardAt = now
-			changed = r.await(c.ctx, step.Update{Kind: step.Look}) == nil && r.setting != before || changed
+			changed = r.applyInStore(c.ctx, step.Update{Kind: step.Look}) == nil && r.setting != before || changed
 		}
 		n.unlock(&s, cell)
 	}

@@ -66,10 +66,10 @@ func (g *Gate) decide(ctx context.Context, terms *Terms, charges []Charge, p *Pe
 	for i := range needs {
 		n, charge := &needs[i], chargeAt(charges, i)
 		n.gateRule, n.key, n.cost = &g.rules[i], charge.key, charge.Cost()
-		if n.patience = n.maxWait; terms.NoWait {
-			n.patience = terms.Within
+		if n.patience = n.maxWait; terms.Wait != 0 {
+			n.patience = max(terms.Wait, 0)
 		}
-		n.mayBan = n.maxWait == 0 && !terms.NoWait
+		n.mayBan = n.maxWait == 0 && terms.Wait == 0
 	}
 
 	c := call{gate: g, ctx: ctx, terms: *terms, rank: rank{priorityOf(ctx), lastArrival}}

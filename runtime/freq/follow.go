@@ -29,7 +29,7 @@ type Report struct {
 // Follow says where a quota finds the server's own count. The zero Follow does
 // not look for one.
 type Follow struct {
-	word    string // as a directive spells it
+	on      bool
 	profile *header.Profile
 	// read is a pointer so that rules stay comparable.
 	read *func(http.Header) (Report, bool)
@@ -39,11 +39,11 @@ type Follow struct {
 
 // FollowHeaders reads the IETF's RateLimit headers, and those that start with
 // RateLimit-, X-RateLimit- or X-Rate-Limit-.
-func FollowHeaders() Follow { return Follow{word: "follow", profile: header.Lookup("")} }
+func FollowHeaders() Follow { return Follow{on: true, profile: header.Lookup("")} }
 
 // FollowProfile reads the headers of one vendor. [Profiles] lists the names.
 func FollowProfile(name string) Follow {
-	f := Follow{word: "follow=" + name, profile: header.Lookup(name)}
+	f := Follow{on: true, profile: header.Lookup(name)}
 	if f.profile == nil || name == "" {
 		f.problem = unknownProfile(name)
 	}
@@ -53,22 +53,19 @@ func FollowProfile(name string) Follow {
 // FollowFunc reads each reply's headers with a function, which returns false if
 // they say nothing about the quota. Several goroutines may call it at once.
 func FollowFunc(read func(http.Header) (Report, bool)) Follow {
-	f := Follow{word: "follow=func", read: &read}
+	f := Follow{on: true, read: &read}
 	if read == nil {
 		f.problem = "want a function, got nil"
 	}
 	return f
 }
 
-// FollowReports reads no headers, and takes only what [Permit.Report] is given.
+// FollowReports reads no headers, and takes only the Reports of a [Reply].
 // It is for a quota that is reported in the body.
-func FollowReports() Follow { return Follow{word: "follow=func"} }
+func FollowReports() Follow { return Follow{on: true} }
 
 // Profiles returns the names that [FollowProfile] accepts, sorted.
 func Profiles() []string { return header.Names() }
-
-// String returns f as a directive spells it, or "" for the zero Follow.
-func (f Follow) String() string { return f.word }
 
 func (f Follow) readsHeaders() bool { return f.profile != nil || f.read != nil }
 

@@ -3,7 +3,6 @@ package freq
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
@@ -66,14 +65,14 @@ func (g *Gate) Take(ctx context.Context, charges ...Charge) (Decision, error) {
 // Try is [Gate.Take] for a caller that will come back later: it neither waits nor
 // starts or extends a ban.
 func (g *Gate) Try(ctx context.Context, charges ...Charge) (Decision, error) {
-	return g.takeOn(ctx, Terms{NoWait: true}, charges)
+	return g.takeOn(ctx, Terms{Wait: NoWait}, charges)
 }
 
 func (g *Gate) takeOn(ctx context.Context, terms Terms, charges []Charge) (Decision, error) {
 	var p Permit
 	err := g.acquire(ctx, &terms, charges, &p)
 	if g.hasQuota {
-		p.finishQuotas(ctx, &Reply{Failed: true}) // No reply will be reported.
+		p.finishQuotas(ctx, &Reply{Unanswered: true}) // No reply will be reported.
 	}
 	return p.Decision, err
 }
@@ -212,45 +211,6 @@ func (r *gateRule) pause(ctx context.Context, key string, hint time.Duration) {
 	if span := min(hint, r.maxPause); span > 0 {
 		r.update(ctx, &part{key: key}, step.Update{Kind: step.Pause, Span: int64(span)}, true)
 	}
-}
-
-// Estimate returns how long a call would wait behind those that already do, and how
-// many more such calls the tightest quota has room for now, which is +Inf if none is
-// known. It charges nothing and does not ask Redis.
-func (g *Gate) Estimate(ctx context.Context, charges ...Charge) (wait time.Duration, left float64) {
-	left = math.Inf(1)
-	priority := priorityOf(ctx)
-	for i := range g.rules {
-		if c := chargeAt(charges, i); !c.missing && c.Cost() > 0 {
-			ruleWait, room := g.rules[i].estimate(c.key, c.Cost(), priority)
-			if wait = max(wait, time.Duration(ruleWait)); g.rules[i].rule.Quota {
-				left = min(left, room/float64(c.Cost()))
-			}
-		}
-	}
-	return wait, left
-}
-
-func (a *allowance) estimate(key string, cost int64, priority Priority) (wait int64, room float64) {
-	s, c := a.lock(key)
-	defer s.Unlock()
-	now, ask := a.limiter.now(), step.Ask{Cost: cost, Priority: int8(priority), Peek: true}
-	usage := a.view(c, now)
-	var verdict step.Verdict
-	switch q := c.waiting(); {
-	case q != nil && q.costFrom(priority) > 0:
-		return max(q.estimate(&usage, now, priority, cost).Wait, 1), max(usage.Room-float64(q.costFrom(priority)), 0)
-	case c == nil || c.details == nil && (a.shared || a.limit == nil):
-		return 0, usage.Room
-	case a.shared:
-		verdict, _ = c.remote.counter(now).Take(a.rate(c), now, ask)
-	default:
-		verdict, _ = a.take(c, now, ask)
-	}
-	if verdict.Allowed() {
-		return 0, usage.Room
-	}
-	return max(verdict.Wait, 1), usage.Room
 }
 
 func chargeAt(charges []Charge, i int) Charge {

@@ -2,7 +2,6 @@ package freq
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
@@ -10,26 +9,16 @@ import (
 
 // Terms say how one call is willing to wait. The zero Terms follow the rules.
 type Terms struct {
-	// NoWait makes the call neither wait nor start or extend a ban, as [Gate.Try].
-	NoWait bool
-	// Within, with NoWait, still waits for a permit that is at most this far off.
-	Within time.Duration
+	// Wait, if not zero, takes the place of each rule's Wait, and the call starts or
+	// extends no ban. With [NoWait] it is refused at once, as by [Gate.Try].
+	Wait time.Duration
 	// Deadline, if not zero, bounds the wait as the context's deadline does.
 	Deadline time.Time
-	// Pause is the longest pause by a server that the call waits out, even under a
+	// MaxPause is the longest pause by a server that the call waits out, even under a
 	// rule that does not wait.
-	Pause time.Duration
+	MaxPause time.Duration
 	// Abort, once closed, ends the wait with a [*LimitError]. Nothing is spent.
 	Abort <-chan struct{}
-}
-
-// A Reply is what became of an attempt.
-type Reply struct {
-	Header     http.Header   // nil if unknown
-	Status     int           // the HTTP status; 0 if unknown
-	Throttled  bool          // the server declined the request for now
-	RetryAfter time.Duration // the server's wait hint; 0 if none
-	Failed     bool          // with Status 0, no answer came
 }
 
 // A Permit is one call's passage through a [Gate]. Follow it with Finish or Cancel,
@@ -39,10 +28,9 @@ type Permit struct {
 	// Decision is set on a refusal too.
 	Decision Decision
 
-	gate   *Gate
-	few    [3]part
-	many   []part // instead of few, for more rules
-	quotas quotaReports
+	gate *Gate
+	few  [3]part
+	many []part // instead of few, for more rules
 }
 
 // A part is what a call has taken from one rule.
@@ -91,7 +79,7 @@ func (p *Permit) Finish(ctx context.Context, reply Reply) {
 
 // Cancel says, instead of Finish, that nothing was sent. The permits of quotas and of
 // Inflight rules go back; those of a limit stay spent.
-func (p *Permit) Cancel(context.Context) {
+func (p *Permit) Cancel() {
 	for i, parts := 0, p.parts(); i < len(parts); i++ {
 		if r := &p.gate.rules[i]; r.rule.Quota || r.rule.Inflight > 0 {
 			r.release(&parts[i])
@@ -109,22 +97,14 @@ func (p *Permit) Release() {
 }
 
 // Settle gives the true cost of the call under the named limit or quota. The difference
-// from what it stands charged is given back, or owed. A cost below 1 changes nothing.
+// from what it stands charged is given back, or owed. A negative cost changes nothing, nor
+// does 0 for a quota, which learns of an unsent or throttled call from Cancel or Finish.
 // Settle may come before or after Finish, and much later.
 func (p *Permit) Settle(ctx context.Context, rule string, cost int64) {
-	if r, part := p.find(rule); r != nil && cost > 0 && cost != part.ticket.Cost {
+	if r, part := p.find(rule); r != nil && cost != part.ticket.Cost && (cost > 0 || cost == 0 && !r.rule.Quota) {
 		cost = min(cost, maxPermits)
 		r.update(ctx, part, step.Update{Kind: step.Settle, Cost: cost, Span: int64(max(r.rule.Period, r.maxPause)), Pushback: int64(r.maxPause)}, false)
 		part.ticket.Cost = cost
-	}
-}
-
-// Refund gives back all that the call stands charged under the named limit, as its cost
-// was an estimate and the server did no work. A quota needs no telling.
-func (p *Permit) Refund(ctx context.Context, rule string) {
-	if r, part := p.find(rule); r != nil && !r.rule.Quota && part.ticket.Cost > 0 {
-		r.update(ctx, part, step.Update{Kind: step.Settle}, false)
-		part.ticket.Cost = 0
 	}
 }
 
@@ -161,9 +141,7 @@ func (a *allowance) update(ctx context.Context, p *part, u step.Update, wait boo
 			a.apply(c, now, &u)
 		}
 		if wait && q != nil {
-			c.asking++
-			_ = (&call{ctx: ctx}).exchange(c.remote, q) // The store reports its own failures.
-			c.asking--
+			_ = c.remote.wait(ctx, q) // The store reports its own failures.
 		}
 	} else if a.apply(c, now, &u); a.rule.Inflight > 0 && a.limiter.counted.used.Load() >= a.limiter.counted.most {
 		s.Sweep() // Reclaim may not look here again at once.

@@ -28,14 +28,11 @@ func ExampleGate_Acquire_quota() {
 	}
 	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://vendor.test", nil)
 	resp, err := client.Do(req)
+	permit.Finish(ctx, freq.ReplyOf(resp))
 	if err != nil {
-		permit.Finish(ctx, freq.Reply{Failed: true})
 		return
 	}
 	defer resp.Body.Close()
-	permit.Finish(ctx, freq.Reply{
-		Header: resp.Header, Status: resp.StatusCode, Throttled: resp.StatusCode == http.StatusTooManyRequests,
-	})
 
 	_, left := gate.Estimate(ctx)
 	fmt.Println(left, "calls are left")

@@ -107,7 +107,7 @@ func saturate(t *testing.T, gate *freq.Gate, vendor *standin.Vendor, stray float
 			for permit, err := gate.Acquire(ctx, freq.Terms{}); err == nil; permit, err = gate.Acquire(ctx, freq.Terms{}) {
 				status, h, err := vendor.Call(ctx, 1)
 				throttled := status == http.StatusTooManyRequests || random.Float64() < stray
-				permit.Finish(ctx, freq.Reply{Header: h, Status: status, Throttled: throttled, Failed: err != nil})
+				permit.Finish(ctx, freq.Reply{Header: h, Throttled: throttled, Unanswered: err != nil})
 			}
 		})
 	}
@@ -123,9 +123,9 @@ func TestWhatBecomesOfAQuotasPermits(t *testing.T) {
 		used int
 	}{
 		"answered":  {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{}) }, 40},
-		"failed":    {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{Failed: true}) }, 40},
+		"failed":    {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{Unanswered: true}) }, 40},
 		"throttled": {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{Throttled: true}) }, 0},
-		"unsent":    {func(ctx context.Context, p *freq.Permit) { p.Cancel(ctx) }, 0},
+		"unsent":    {func(ctx context.Context, p *freq.Permit) { p.Cancel() }, 0},
 		"settled":   {func(ctx context.Context, p *freq.Permit) { p.Settle(ctx, "quota", 7); p.Finish(ctx, freq.Reply{}) }, 7},
 		"settled twice, later": {func(ctx context.Context, p *freq.Permit) {
 			p.Finish(ctx, freq.Reply{})
@@ -221,10 +221,11 @@ func TestEachFormOfFollow(t *testing.T) {
 		gate := quotaGate(t, rule)
 		permit, err := gate.Acquire(t.Context(), freq.Terms{})
 		require.NoError(t, err)
+		reply := freq.Reply{Header: h}
 		if c.report != nil {
-			permit.Report(t.Context(), "quota", *c.report)
+			reply.Reports = map[string]freq.Report{"quota": *c.report}
 		}
-		permit.Finish(t.Context(), freq.Reply{Header: h})
+		permit.Finish(t.Context(), reply)
 		assert.Equal(t, c.want, roomAt(t, gate), c)
 	}
 }

@@ -12,7 +12,7 @@ import (
 const (
 	// Forever is the Wait of a rule whose calls wait until their context ends.
 	Forever = time.Duration(math.MaxInt64)
-	// NoWait is the Wait of a quota whose calls are refused instead of waiting.
+	// NoWait is the Wait of a quota, or of [Terms], whose calls are refused instead of waiting.
 	NoWait time.Duration = -1
 	// DefaultPushback is the Pushback of a directive that gives no duration.
 	DefaultPushback = time.Minute
@@ -104,7 +104,7 @@ func (r *Rule) Capacity() int {
 	switch {
 	case r.Inflight > 0:
 		return r.Inflight
-	case r.Quota && (r.Limit == 0 || r.Burst > 0 || r.Follow != Follow{}):
+	case r.Quota && (r.Burst > 0 || r.follows()):
 		return math.MaxInt // a bucket goes into debt, and a server may raise its limit
 	case r.Smooth && !r.Quota:
 		return max(r.Burst, 1)
@@ -113,19 +113,22 @@ func (r *Rule) Capacity() int {
 }
 
 // AllowsSame reports whether r and other may share a name. They may differ in
-// Wait, Pushback, Follow and Hold, which concern the caller.
+// Wait, Pushback and Hold, which concern the caller, and in what they follow, if both do.
 func (r *Rule) AllowsSame(other *Rule) bool {
 	return r.allowance() == other.allowance() && fmt.Sprint(r.Reset) == fmt.Sprint(other.Reset)
 }
 
 func (r *Rule) allowance() Rule {
 	a := *r
-	a.Name, a.Wait, a.Pushback, a.Reset, a.Follow, a.Hold = "", 0, 0, nil, Follow{}, false
+	a.Name, a.Wait, a.Pushback, a.Reset, a.Follow, a.Hold = "", 0, 0, nil, Follow{on: r.follows()}, false
 	if !r.Quota {
 		a.Burst = max(r.Burst, 1)
 	}
 	return a
 }
+
+// follows reports whether the server's own count corrects r.
+func (r *Rule) follows() bool { return r.Follow.on || r.Quota && r.Limit == 0 }
 
 func (r *Rule) rate() step.Rate {
 	return step.Rate{Limit: int64(max(r.Limit, r.Inflight)), Period: int64(r.Period)}

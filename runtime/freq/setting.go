@@ -80,7 +80,7 @@ func (a *allowance) changeKey(ctx context.Context, key string, u step.Update) er
 	case c == nil:
 		return fmt.Errorf("freq: %w", ErrTooManyKeys)
 	case a.shared:
-		return c.remote.await(ctx, u)
+		return c.remote.applyInStore(ctx, u)
 	case u.Kind == step.SetRate:
 		c.detailed().rate = u.Rate
 		c.queue.wake()
@@ -89,18 +89,6 @@ func (a *allowance) changeKey(ctx context.Context, key string, u step.Update) er
 	}
 	a.limiter.announce(a, key)
 	return nil
-}
-
-// await has the store apply u. The remote's lock is held before and after.
-func (r *remote) await(ctx context.Context, u step.Update) error {
-	q := r.push(step.Request{Update: u})
-	r.cell.asking++
-	err := (&call{ctx: ctx}).exchange(r, q)
-	r.cell.asking--
-	if err == nil && q.err != nil {
-		return fmt.Errorf("freq: rule %q: %w", r.rule.Name, q.err)
-	}
-	return err
 }
 
 func (a *allowance) changeAll(ctx context.Context, edit func(*step.Setting)) error {

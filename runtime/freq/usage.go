@@ -53,7 +53,7 @@ func (l *Limiter) Usage(ctx context.Context, name string, key ...string) (Usage,
 func (a *allowance) lookUp(ctx context.Context, key string) (_ Usage, err error) {
 	s, c := a.lock(key)
 	if a.shared {
-		if c = a.open(&s, key); c != nil && c.remote.await(ctx, step.Update{Kind: step.Look}) != nil {
+		if c = a.open(&s, key); c != nil && c.remote.applyInStore(ctx, step.Update{Kind: step.Look}) != nil {
 			err = ctx.Err()
 		}
 	}
@@ -102,4 +102,43 @@ func (a *allowance) sumUp() Usage {
 		sum.Paused, sum.Banned, sum.Outage = max(sum.Paused, u.Paused), max(sum.Banned, u.Banned), sum.Outage || u.Outage
 	})
 	return sum
+}
+
+// Estimate returns how long a call would wait behind those that already do, and how
+// many more such calls the tightest quota has room for now, which is +Inf if none is
+// known. It charges nothing and does not ask Redis.
+func (g *Gate) Estimate(ctx context.Context, charges ...Charge) (wait time.Duration, left float64) {
+	left = math.Inf(1)
+	priority := priorityOf(ctx)
+	for i := range g.rules {
+		if c := chargeAt(charges, i); !c.missing && c.Cost() > 0 {
+			ruleWait, room := g.rules[i].estimate(c.key, c.Cost(), priority)
+			if wait = max(wait, time.Duration(ruleWait)); g.rules[i].rule.Quota {
+				left = min(left, room/float64(c.Cost()))
+			}
+		}
+	}
+	return wait, left
+}
+
+func (a *allowance) estimate(key string, cost int64, priority Priority) (wait int64, room float64) {
+	s, c := a.lock(key)
+	defer s.Unlock()
+	now, ask := a.limiter.now(), step.Ask{Cost: cost, Priority: int8(priority), Peek: true}
+	usage := a.view(c, now)
+	var verdict step.Verdict
+	switch q := c.waiting(); {
+	case q != nil && q.costFrom(priority) > 0:
+		return max(q.estimate(&usage, now, priority, cost).Wait, 1), max(usage.Room-float64(q.costFrom(priority)), 0)
+	case c == nil || c.details == nil && (a.shared || a.limit == nil):
+		return 0, usage.Room
+	case a.shared:
+		verdict, _ = c.remote.counter(now).Take(a.rate(c), now, ask)
+	default:
+		verdict, _ = a.take(c, now, ask)
+	}
+	if verdict.Allowed() {
+		return 0, usage.Room
+	}
+	return max(verdict.Wait, 1), usage.Room
 }

@@ -49,7 +49,7 @@ func (r *Rule) Validate() error {
 	}
 	m.addIf(r.Burst < 0, "burst", "want a positive count, got %d", r.Burst)
 	m.addIf(r.Burst > 0 && !r.Smooth && !r.Quota, "burst", "needs smooth")
-	m.addIf(r.Follow != Follow{} && !r.Quota, "follow", "needs quota")
+	m.addIf(r.Follow.on && !r.Quota, "follow", "needs quota")
 	m.addIf(r.Follow.problem != "", "follow", "%s", r.Follow.problem)
 	m.addIf(r.Hold && r.Inflight == 0, "hold", "needs inflight")
 	if calendar, ok := r.Reset.(interface{ Validate() error }); ok {

@@ -82,7 +82,7 @@ func (c *call) outOfTime(needs []need) (worst *need) {
 			return n
 		}
 		wait := time.Duration(n.verdict.Wait)
-		if n.verdict.Outcome == step.Paused && c.waited+wait <= c.terms.Pause {
+		if n.verdict.Outcome == step.Paused && c.waited+wait <= c.terms.MaxPause {
 			n.patience = max(n.patience, c.waited+wait+grace)
 		}
 		if left := c.timeLeft(n); n.err == nil && left > 0 && wait <= left {
@@ -101,7 +101,7 @@ func (c *call) outOfTime(needs []need) (worst *need) {
 func (c *call) timeLeft(n *need) time.Duration {
 	left := n.patience - c.waited
 	// Even a rule that does not wait lets a call stand behind those that are passing just now.
-	if left <= 0 && n.draining && (n.place != nil || n.verdict.Wait == 0 && !c.terms.NoWait) {
+	if left <= 0 && n.draining && (n.place != nil || n.verdict.Wait == 0 && c.terms.Wait == 0) {
 		left += grace + time.Duration(n.roundTrip.Load())
 	}
 	return left

@@ -24,6 +24,9 @@ func (p *Policy) compile() *call.Policy {
 		c.On.Kinds = call.Standard
 	}
 	for _, s := range p.Schedules {
+		if s.Inherit {
+			s.Max, s.Backoff, s.Cap, s.Jitter = p.Max, p.Backoff, p.Cap, p.Jitter
+		}
 		c.Schedules = append(c.Schedules, s.compile(c))
 	}
 	if p.Budget != nil {

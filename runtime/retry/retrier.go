@@ -31,6 +31,35 @@ func Do[T any](ctx context.Context, policy Policy, fn func(context.Context) (T, 
 	return (*call.Runner[T])(newRetrier(&Config[T]{Policy: policy})).Resume(ctx, s, fn, value, err, nil)
 }
 
+// isSimple reports whether p is valid and has nothing to do before a first attempt,
+// and whether that attempt should record what it sends. It spares Do the compiling of p,
+// and a test holds it to what the engine would say.
+func (p *Policy) isSimple() (simple, watched bool) {
+	if p.Timeout|p.TotalTimeout|p.Hedge != 0 || p.HedgeAuto || p.IdempotencyKey || p.Budget != nil || p.Breaker != nil ||
+		len(p.Schedules)+len(p.Except) > 0 || !isCounted(p.Backoff) {
+		return false, false
+	}
+	var m mistakes
+	m.checkWaits(p.Max, p.Backoff, p.Cap, p.Jitter)
+	m.checkSpan("max-retry-after", p.MaxRetryAfter)
+	watched = len(p.On) == 0
+	for _, c := range p.On {
+		switch c := c.(type) {
+		case errorTest:
+		case nil, attemptTest:
+			return false, false
+		default:
+			if c == Any || c == Timeout {
+				continue
+			}
+			if watched = true; c.problem() != "" {
+				return false, false
+			}
+		}
+	}
+	return m == nil, watched
+}
+
 // Go is [Do] in a goroutine of its own. Unlike Do, it can hedge.
 func Go[T any](ctx context.Context, policy Policy, fn func(context.Context) (T, error)) *Future[T] {
 	policy.Max = min(policy.Max, MaxRetries)

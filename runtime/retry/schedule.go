@@ -12,11 +12,13 @@ import (
 type Schedule struct {
 	// When lists the failures. It may not be empty.
 	When []Condition
-	// Max, Backoff, Cap and Jitter are as in a [Policy], and inherit nothing from it.
+	// Max, Backoff, Cap and Jitter are as in a [Policy].
 	Max     int
 	Backoff Backoff
 	Cap     time.Duration
 	Jitter  float64
+	// Inherit takes those four from the policy instead. They must then be zero.
+	Inherit bool
 	// Before, unless nil, runs before each of these retries.
 	Before *Before
 }

@@ -37,6 +37,9 @@ func (p *Policy) Validate() error {
 		if m.checkConditions("when", s.When); len(s.When) == 0 {
 			m.add("when", "a schedule needs at least one condition")
 		}
+		if s.Inherit && (s.Max != 0 || s.Backoff != nil || s.Cap != 0 || s.Jitter != 0) {
+			m.add("when", "a schedule has either Inherit or a count and waits of its own")
+		}
 		if m.checkWaits(s.Max, s.Backoff, s.Cap, s.Jitter); s.Before != nil && s.Before.Run == nil {
 			m.add("before", "the function is nil")
 		}
@@ -45,34 +48,6 @@ func (p *Policy) Validate() error {
 		return nil
 	}
 	return errors.Join(m...)
-}
-
-// isSimple reports whether p is valid and has nothing to do before a first attempt,
-// and whether that attempt should record what it sends.
-func (p *Policy) isSimple() (simple, watched bool) {
-	if p.Timeout|p.TotalTimeout|p.Hedge != 0 || p.HedgeAuto || p.IdempotencyKey || p.Budget != nil || p.Breaker != nil ||
-		len(p.Schedules)+len(p.Except) > 0 || !isCounted(p.Backoff) {
-		return false, false
-	}
-	var m mistakes
-	m.checkWaits(p.Max, p.Backoff, p.Cap, p.Jitter)
-	m.checkSpan("max-retry-after", p.MaxRetryAfter)
-	watched = len(p.On) == 0
-	for _, c := range p.On {
-		switch c := c.(type) {
-		case errorTest:
-		case nil, attemptTest:
-			return false, false
-		default:
-			if c == Any || c == Timeout {
-				continue
-			}
-			if watched = true; c.problem() != "" {
-				return false, false
-			}
-		}
-	}
-	return m == nil, watched
 }
 
 type mistakes []error

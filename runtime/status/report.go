@@ -194,7 +194,7 @@ func readStopped(ctx context.Context, runner *durable.Runner, queues []queueRepo
 		if q.Failed+q.SetAside == 0 {
 			continue
 		}
-		calls, err := runner.Stopped(ctx, q.Name, stoppedShown)
+		calls, err := runner.ListStopped(ctx, q.Name, stoppedShown)
 		if err != nil {
 			return err
 		}

@@ -206,7 +206,7 @@ func TestWaitersAndPauses(t *testing.T) {
 		permit, err := gate.Acquire(t.Context(), freq.Terms{}, freq.Charge{}, freq.Charge{})
 		require.NoError(t, err)
 		assert.Subset(t, row(t, page, "rules", "slots"), object{"kind": "inflight", "used": 1.0, "rate": object{"limit": 3.0}})
-		permit.Finish(t.Context(), freq.Reply{Status: 429, Failed: true, Throttled: true, RetryAfter: time.Minute})
+		permit.Finish(t.Context(), freq.Reply{Throttled: true, RetryAfter: time.Minute})
 
 		go func() { _, _ = gate.Acquire(t.Context(), freq.Terms{}, freq.Charge{}, freq.Charge{}) }()
 		time.Sleep(20 * time.Second)
@@ -243,7 +243,9 @@ func TestBadActionsAreExplained(t *testing.T) {
 			code int
 			want string
 		}{
-			{nil, 400, "no such action"},
+			{[]string{"action", "dance"}, 400, "no such action"},
+			{nil, 400, "URL-encoded form"},
+			{[]string{"action", "pause", "queue", strings.Repeat("m", 1<<20)}, 400, "at most 64 KiB"},
 			{[]string{"action", "pause", "queue", "mial"}, 400, "No queue has that name"},
 			{[]string{"action", "rerun", "id", "first"}, 400, "whole number"},
 			{[]string{"action", "rerun", "id", "7"}, 404, "No stored call"},

@@ -10,15 +10,11 @@ import (
 	"github.com/retrygen/retrygen/runtime/retry"
 )
 
-// AsQueued may be the Max of a schedule in a queued policy. The schedule then takes the
-// policy's own Max, Backoff, Cap and Jitter, as they are after all options.
-const AsQueued = -1
-
 // QueuedPolicy returns what a durable line starts from: the conditions, attempt
 // timeout, budget and breaker of the method's own policy, with
 // max=20 backoff=geometric(1s,2) cap=1h jitter=20% max-retry-after=24h and no hedge.
 //
-// The method's schedules suit a caller who is waiting, so their Max becomes [AsQueued].
+// The method's schedules suit a caller who is waiting, so they Inherit these instead.
 // One that has a Before, or that forbids retries, stays as it is. All keep their
 // positions, under which a queued call stores their keys and counts.
 func QueuedPolicy(direct retry.Policy) retry.Policy {
@@ -27,17 +23,7 @@ func QueuedPolicy(direct retry.Policy) retry.Policy {
 	p.MaxRetryAfter, p.TotalTimeout, p.Hedge, p.HedgeAuto = 24*time.Hour, 0, 0, false
 	for i, s := range p.Schedules {
 		if s.Before == nil && s.Max != 0 {
-			p.Schedules[i] = retry.Schedule{When: s.When, Max: AsQueued}
-		}
-	}
-	return p
-}
-
-func resolveAsQueued(p retry.Policy) retry.Policy {
-	p.Schedules = slices.Clone(p.Schedules) // an option may have set a slice of its own
-	for i := range p.Schedules {
-		if s := &p.Schedules[i]; s.Max == AsQueued {
-			s.Max, s.Backoff, s.Cap, s.Jitter = p.Max, p.Backoff, p.Cap, p.Jitter
+			p.Schedules[i] = retry.Schedule{When: s.When, Inherit: true}
 		}
 	}
 	return p
@@ -82,7 +68,6 @@ func (b *Builder) compilePolicies(m *method, s *settings, mem *member) (direct, 
 		policy = QueuedPolicy(policy)
 		m.queued(&policy)
 		b.overridePolicy(&s.queuedPolicies, m.name, &policy)
-		policy = resolveAsQueued(policy)
 		queued = compile(policy, false)
 	}
 	return direct, queued

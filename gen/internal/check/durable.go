@@ -87,7 +87,7 @@ func (c *wrapperChecker) applyQueued(m *model.Method, p *plan, d *model.Durable)
 	d.Policy.Queued, d.Policy.Values = true, wrap.QueuedPolicy(direct)
 	d.Changes.Apply(&d.Policy.Values)
 	for i, schedule := range schedules {
-		d.Policy.Schedules[i].AsQueued = followsQueue(schedule)
+		d.Policy.Schedules[i].Inherit = followsQueue(schedule)
 	}
 	d.Keys, d.Words = c.retryKeys(m, words, schedules), c.inForce(words, schedules)
 	if s := words.get("fallback"); s != nil {

@@ -38,8 +38,8 @@ func (c *constructor) policy(owner string, p *model.Policy) jen.Code {
 	fields := c.keyedFields(owner, p.Fields())
 	if p.Find("max") == nil {
 		maxField := keyed("Max", jen.Lit(retry.DefaultMax))
-		if p.AsQueued {
-			maxField = keyed("Max", c.qual(model.WrapPath, "AsQueued"))
+		if p.Inherit {
+			maxField = keyed("Inherit", jen.True())
 		}
 		if p.Find("when") != nil {
 			fields = slices.Insert(fields, 1, maxField)

@@ -132,7 +132,7 @@ type Policy struct {
 	Settings
 	Schedules  []*Policy
 	Queued     bool
-	AsQueued   bool   // it is a schedule that takes the count and waits of its queued policy
+	Inherit    bool   // it is a schedule that takes the count and waits of its queued policy
 	Excepted   bool   // it is a schedule whose failures are all in its policy's except=
 	BreakerKey string // as written
 }
@@ -144,7 +144,7 @@ func (p *Policy) Retried(key string) (conditions []string, schedules []*Policy) 
 	for _, schedule := range p.Schedules {
 		switch {
 		case schedule.Excepted:
-		case schedule.AsQueued:
+		case schedule.Inherit:
 			conditions = append(conditions, schedule.Conditions("when")...)
 		default:
 			schedules = append(schedules, schedule)

@@ -137,7 +137,7 @@ func TestEntryWithADamagedHeaderIsSetAside(t *testing.T) {
 			assert.Equal(t, []durable.ID{1, 3}, takeAll(t, engine))
 
 			runner := durable.New(engine)
-			stopped, err := runner.Stopped(t.Context(), "", 8)
+			stopped, err := runner.ListStopped(t.Context(), "", 8)
 			require.NoError(t, err)
 			assert.Equal(t, []durable.Info{{ID: 2, Status: durable.SetAside, Reason: "the stored call is damaged"}}, stopped)
 			assert.NoError(t, runner.Delete(t.Context(), 2))

@@ -27,11 +27,10 @@ func conformToSettling(t *testing.T, gateOf gateFunc) {
 		first, second := acquire(t, gate, freq.Cost(60)), acquire(t, gate, freq.Cost(40))
 		mustRefuse(t, gate)
 		first.Settle(t.Context(), rule.Name, 10)
-		first.Settle(t.Context(), rule.Name, 0)
 		first.Settle(t.Context(), rule.Name, -5)
 		first.Settle(t.Context(), "other", 1)
-		second.Refund(t.Context(), rule.Name)
-		second.Refund(t.Context(), rule.Name)
+		second.Settle(t.Context(), rule.Name, 0)
+		second.Settle(t.Context(), rule.Name, 0)
 		third := acquire(t, gate, freq.Cost(90))
 		require.Equal(t, 100, third.Decision.Count)
 
@@ -59,7 +58,7 @@ func conformToInflight(t *testing.T, gateOf gateFunc) {
 	first.Release()
 	third := acquire(t, gate)
 	mustRefuse(t, gate)
-	second.Cancel(t.Context())
+	second.Cancel()
 	third.Release()
 	for range 20 {
 		acquire(t, gate, freq.Cost(2), freq.Cost(2)).Release()

@@ -78,10 +78,11 @@ func (f *fleet) cutOff(processes int, rule freq.Rule, report func(left int) freq
 	}
 	for i := range 3 * processes {
 		permit := acquire(f.t, gates[i%processes])
+		var reply freq.Reply
 		if report != nil {
-			permit.Report(f.t.Context(), "r", report(2000-i-1))
+			reply.Reports = map[string]freq.Report{"r": report(2000 - i - 1)}
 		}
-		permit.Finish(f.t.Context(), freq.Reply{Status: 200})
+		permit.Finish(f.t.Context(), reply)
 		time.Sleep(10 * ms)
 	}
 	for _, l := range links {
@@ -121,7 +122,7 @@ func TestWhatTheServerSaidIsLeftIsSharedOutInAnOutage(t *testing.T) {
 				return freq.Report{Limit: 2000, Remaining: left, Reset: reset(left)}
 			}) {
 				for range 2000 {
-					if _, err := gate.Acquire(t.Context(), freq.Terms{NoWait: true}); err != nil {
+					if _, err := gate.Acquire(t.Context(), freq.Terms{Wait: freq.NoWait}); err != nil {
 						break
 					}
 					passed++

@@ -69,7 +69,7 @@ func (f *quotaFleet) drain(workers int, reply freq.Reply, charges ...freq.Charge
 	for i := range workers * len(f.gates) {
 		wg.Go(func() {
 			for {
-				permit, err := f.gates[i%len(f.gates)].Acquire(f.Context(), freq.Terms{NoWait: true}, charges...)
+				permit, err := f.gates[i%len(f.gates)].Acquire(f.Context(), freq.Terms{Wait: freq.NoWait}, charges...)
 				if err != nil {
 					return
 				}
@@ -109,11 +109,11 @@ func TestAQuotaInRedisDecidesAsInMemory(t *testing.T) {
 		i, cost, end := random.IntN(3), 1+random.IntN(60), random.IntN(4)
 		var counts [2]int
 		for j, gate := range []*freq.Gate{memory, f.gates[i]} {
-			permit, err := gate.Acquire(t.Context(), freq.Terms{NoWait: true}, freq.Cost(cost))
+			permit, err := gate.Acquire(t.Context(), freq.Terms{Wait: freq.NoWait}, freq.Cost(cost))
 			if counts[j] = permit.Decision.Count; err != nil {
 				counts[j] = -counts[j]
 			} else if end == 0 {
-				permit.Cancel(t.Context())
+				permit.Cancel()
 			} else {
 				permit.Finish(t.Context(), freq.Reply{})
 				permit.Settle(t.Context(), "quota", int64(cost/end))

@@ -52,9 +52,9 @@ func TestRedisDecidesAsMemoryDoes(t *testing.T) {
 					case action < 5 && len(latest) > 0:
 						latest[0].Settle(t.Context(), "r", int64(cost*recent))
 					case action < 7 && len(latest) > 0:
-						latest[0].Refund(t.Context(), "r")
+						latest[0].Settle(t.Context(), "r", 0)
 					default:
-						permit, err := gate.Acquire(t.Context(), freq.Terms{NoWait: action%2 == 0}, freq.Cost(cost))
+						permit, err := gate.Acquire(t.Context(), freq.Terms{Wait: []time.Duration{freq.NoWait, 0}[action%2]}, freq.Cost(cost))
 						if outcomes[i] = fmt.Sprint(permit.Decision.Count, err); err == nil {
 							permits[i] = append(permits[i], &permit)
 						}

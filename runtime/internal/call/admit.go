@@ -33,7 +33,7 @@ func (c *call) admit(a *admission) (refusal error) {
 	} else if c.Attempts > 0 {
 		// Of the calls that were throttled together, all but the last would otherwise
 		// come back a moment before the pause ends, and be refused.
-		terms.Pause = m.Policy.MaxRetryAfter
+		terms.MaxPause = m.Policy.MaxRetryAfter
 	}
 	terms.Deadline = c.Deadline
 	if c.plan.pooled {
@@ -60,7 +60,7 @@ func (c *call) enter(ctx context.Context, a *admission, m *Member, terms *freq.T
 		}
 	}()
 	if m.Policy.Breaker != nil {
-		opened, refusal := c.enterBreaker(a, m.Gate != nil && !terms.NoWait)
+		opened, refusal := c.enterBreaker(a, m.Gate != nil && terms.Wait == 0)
 		if refusal != nil {
 			return refusal
 		}
@@ -69,7 +69,7 @@ func (c *call) enter(ctx context.Context, a *admission, m *Member, terms *freq.T
 	if m.Gate != nil {
 		a.permit, refusal = m.Gate.Acquire(ctx, *terms, c.ruleCharges()...)
 		if left := a.pass.openedFor(); left > 0 {
-			a.permit.Cancel(c.ctx)
+			a.permit.Cancel()
 			return m.Policy.Errors.BreakerOpen(left)
 		}
 	}
@@ -109,7 +109,7 @@ func (c *call) leaveBreaker(a *admission, h health) {
 
 // cancel gives back an admission that was not used.
 func (c *call) cancel(a *admission) {
-	a.permit.Cancel(c.ctx)
+	a.permit.Cancel()
 	c.leaveBreaker(a, unknown)
 }
 

@@ -167,7 +167,7 @@ func (h *hedged[A, T]) hedge(c *call, first *racer[A, T], delay time.Duration) *
 		first, refusal = next.tryMembers(&a)
 		refusal, next.Account = cmp.Or(first.refusal, refusal), c.Account
 	} else {
-		refusal = next.enter(c.ctx, &a, slow, &freq.Terms{NoWait: true})
+		refusal = next.enter(c.ctx, &a, slow, &freq.Terms{Wait: freq.NoWait})
 	}
 	if refusal != nil {
 		c.plan.hedger.spend(-1)

@@ -41,7 +41,9 @@ func (p *sharedPermit) Settle(ctx context.Context, rule string, cost int64) bool
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.permit.Settle(context.WithoutCancel(ctx), p.member.Rules[i].Name, cost)
+	if cost > 0 { // zero keeps the estimate
+		p.permit.Settle(context.WithoutCancel(ctx), p.member.Rules[i].Name, cost)
+	}
 	return true
 }
 
@@ -106,11 +108,12 @@ func (c *call) finishShared(t *task, p *sharedPermit) {
 // finishPermit tells the rules what became of the attempt.
 func (c *call) finishPermit(t *task, permit *freq.Permit) {
 	a := &c.last
+	var reports map[string]freq.Report
 	if t.cost != nil {
-		c.settle(t, permit)
+		reports = c.settle(t, permit)
 	}
 	if a.neverSent {
-		permit.Cancel(c.ctx)
+		permit.Cancel()
 		return
 	}
 	if a.header == nil && a.member.hasQuota {
@@ -122,26 +125,32 @@ func (c *call) finishPermit(t *task, permit *freq.Permit) {
 		}
 	}
 	permit.Finish(c.ctx, freq.Reply{
-		Header: a.header, Status: a.Status, Throttled: a.Throttled, RetryAfter: a.RetryAfter, Failed: a.Err != nil,
+		Header: a.header, Throttled: a.Throttled, RetryAfter: a.RetryAfter, Unanswered: a.Err != nil && a.Status == 0, Reports: reports,
 	})
 }
 
-// settle gives the rules what the result says: the call's true cost, and the state of a quota.
-func (c *call) settle(t *task, permit *freq.Permit) {
+// settle gives the rules the call's true cost, and returns what the result says of quotas.
+func (c *call) settle(t *task, permit *freq.Permit) (reports map[string]freq.Report) {
 	a := &c.last
 	for i, name := range c.plan.RuleNames {
 		rule := a.member.Rules[i].Name
 		if a.returned == nil {
 			if report, ok := t.report(name); ok {
-				permit.Report(c.ctx, rule, report)
+				if reports == nil {
+					reports = map[string]freq.Report{}
+				}
+				reports[rule] = report
 			}
 		}
 		switch {
 		case !c.plan.settled[i]:
 		case a.Err == nil:
-			permit.Settle(c.ctx, rule, t.cost(name))
+			if cost := t.cost(name); cost > 0 { // zero keeps the estimate
+				permit.Settle(c.ctx, rule, cost)
+			}
 		case a.neverSent || a.Throttled && a.noEffect:
-			permit.Refund(c.ctx, rule)
+			permit.Settle(c.ctx, rule, 0)
 		}
 	}
+	return reports
 }

@@ -66,7 +66,7 @@ func (p *Plan) prepare(shape *result.Shape, readsResult bool) {
 		p.accounts = p.accounts || m.Account != p.Members[0].Account
 		p.keyed = p.keyed || m.Policy.Keyed
 		p.readsClock = p.readsClock || m.Policy.ReadsClock
-		m.watched = p.pooled || m.Policy.readsWire() || slices.ContainsFunc(m.Rules, readsReplies) || slices.Contains(p.settled, true)
+		m.watched = p.pooled || m.Policy.ReadsWire() || slices.ContainsFunc(m.Rules, readsReplies) || slices.Contains(p.settled, true)
 		for _, rule := range m.Rules {
 			m.holds, m.hasQuota = m.holds || rule.Hold, m.hasQuota || rule.Quota
 			m.follows = m.follows || rule.Follow != freq.Follow{} || rule.Quota && rule.Limit == 0
@@ -80,15 +80,15 @@ func (p *Plan) prepare(shape *result.Shape, readsResult bool) {
 	if policy.Hedges() {
 		p.hedger = newHedger(policy)
 	}
-	p.fast = !p.pooled && p.Observer == nil && shape == nil && !readsResult && !p.Costed && policy.startsAtOnce() &&
+	p.fast = !p.pooled && p.Observer == nil && shape == nil && !readsResult && !p.Costed && policy.StartsAtOnce() &&
 		!slices.ContainsFunc(p.Members[0].Rules, func(r freq.Rule) bool { return readsReplies(r) || r.Inflight > 0 })
 }
 
 func readsReplies(r freq.Rule) bool { return r.Quota || r.Pushback > 0 || r.Hold }
 
-// startsAtOnce reports whether the policy has nothing to do before a first attempt,
+// StartsAtOnce reports whether the policy has nothing to do before a first attempt,
 // or after one that succeeds.
-func (p *Policy) startsAtOnce() bool {
+func (p *Policy) StartsAtOnce() bool {
 	return !p.ReadsClock && !p.Keyed && !p.Hedges() && p.Timeout == 0 && p.TotalTimeout == 0 &&
 		p.Budget == nil && p.Breaker == nil && len(p.Schedules) == 0
 }

@@ -88,8 +88,8 @@ func (p *Policy) span() (start, deadline time.Time) {
 // Hedges reports whether the policy starts a second attempt beside a slow one.
 func (p *Policy) Hedges() bool { return p.Hedge > 0 || p.HedgeAuto }
 
-// readsWire reports whether the policy can use a status, a hint or what was sent.
-func (p *Policy) readsWire() bool {
+// ReadsWire reports whether the policy can use a status, a hint or what was sent.
+func (p *Policy) ReadsWire() bool {
 	reads := p.Breaker != nil || p.On.readWire() || p.Except.readWire()
 	for i := range p.Schedules {
 		reads = reads || p.Schedules[i].On.readWire()

@@ -48,7 +48,7 @@ func (c *call) admitToPool(a *admission, terms *freq.Terms) error {
 			break
 		}
 		// The rules' wait is for the whole of this, not for each member's turn.
-		if longest := max(next.member.maxWait, terms.Pause); longest != forever {
+		if longest := max(next.member.maxWait, terms.MaxPause); longest != forever {
 			if end := began.Add(longest); terms.Deadline.IsZero() || end.Before(terms.Deadline) {
 				terms.Deadline = end
 			}
@@ -77,7 +77,7 @@ func (c *call) tryMembers(a *admission) (first vacancy, refusal error) {
 			wait := c.unavailableFor(m)
 			var err error
 			if wait <= 0 {
-				if err = c.enter(c.ctx, a, m, &freq.Terms{NoWait: true}); err == nil {
+				if err = c.enter(c.ctx, a, m, &freq.Terms{Wait: freq.NoWait}); err == nil {
 					return vacancy{}, nil
 				}
 			}
@@ -153,7 +153,7 @@ func (c *call) waitForRules(a *admission, next *vacancy, terms freq.Terms) (agai
 		return c.changeMember(a, next.member)
 	}
 	moveOn := ctx.Err() != nil || errors.Is(refusal, ErrBreakerOpen) || isPause(refusal) && !isPause(next.refusal)
-	return refusal != nil && moveOn && c.ctx.Err() == nil && !terms.NoWait, refusal
+	return refusal != nil && moveOn && c.ctx.Err() == nil && terms.Wait == 0, refusal
 }
 
 func isPause(refusal error) bool {
@@ -165,7 +165,7 @@ func isPause(refusal error) bool {
 // The call keeps what it has waited for, as far as the pool's own limits can refund it.
 func (c *call) changeMember(a *admission, paused *Member) (again bool, refusal error) {
 	for _, rule := range paused.Rules {
-		a.permit.Refund(c.ctx, rule.Name)
+		a.permit.Settle(c.ctx, rule.Name, 0)
 	}
 	c.cancel(a)
 	*a = admission{member: paused}
@@ -175,7 +175,7 @@ func (c *call) changeMember(a *admission, paused *Member) (again bool, refusal e
 // waitOutPause sleeps until an account's pause or a member's backoff is over, if the
 // call may wait that long.
 func (c *call) waitOutPause(next *vacancy, terms *freq.Terms, waited time.Duration) (again bool, refusal error) {
-	if terms.NoWait || next.wait > max(next.member.maxWait, terms.Pause)-waited || !c.hasTime(next.wait) {
+	if terms.Wait != 0 || next.wait > max(next.member.maxWait, terms.MaxPause)-waited || !c.hasTime(next.wait) {
 		return false, next.refusal
 	}
 	if err := scope.Sleep(c.ctx, next.wait); err != nil {

@@ -23,7 +23,7 @@ func accept(t *testing.T, policy retry.Policy) (*call.Queued[int], *call.Turn) {
 	q := call.QueuedOf((*call.Runner[int])(method))
 	state, _, err := q.Accept(t.Context(), nil)
 	require.NoError(t, err)
-	return q, &call.Turn{State: state, Terms: freq.Terms{NoWait: true}}
+	return q, &call.Turn{State: state, Terms: freq.Terms{Wait: freq.NoWait}}
 }
 
 func TestTurn(t *testing.T) {

@@ -40,7 +40,7 @@ func (c *call) send(t *task, a *admission) (refusal error) {
 	}()
 	m := a.member
 	if refusal = c.lastChecks(m); refusal != nil {
-		a.permit.Cancel(c.ctx)
+		a.permit.Cancel()
 		return refusal
 	}
 

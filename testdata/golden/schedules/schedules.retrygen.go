@@ -139,8 +139,8 @@ func NewJobsWrapper(next Jobs, opts ...wrap.Option) (*JobsWrapper, error) {
 						Before: before,
 					},
 					{
-						When: []retry.Condition{retry.Throttled},
-						Max:  wrap.AsQueued,
+						When:    []retry.Condition{retry.Throttled},
+						Inherit: true,
 					},
 					{
 						When:    []retry.Condition{retry.Status(503)},
