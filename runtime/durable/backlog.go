@@ -59,6 +59,10 @@ type method struct {
 	// a crowd of new keys nor a crowd of refused ones keeps the others waiting.
 	free, held   laneHeap
 	heldGoesNext bool
+
+	// passing is the lane of the last extra visit that passed. It may use its credit while its
+	// own visit waits for a permit, or the rule would stand idle each time that wait ended.
+	passing *lane
 }
 
 // ready returns a lane whose time has come, or else the time at which one will.
@@ -71,6 +75,8 @@ func (m *method) ready(now instant) (*lane, instant) {
 	case free <= now:
 		m.heldGoesNext = true
 		return m.free[0], free
+	case m.passing != nil && m.passing.index == visiting && m.passing.extra > 0:
+		return m.passing, now
 	}
 	return nil, min(free, held)
 }

@@ -305,7 +305,7 @@ func TestSlowEngineDoesNotKeepABacklogFromItsRule(t *testing.T) {
 					{Name: "all", Limit: rate, Period: time.Second, Smooth: c.smooth},
 				}}).on(t, &faultyEngine{Engine: engine, takeDelay: 10 * time.Millisecond})
 				p.sendToKeys(c.keys, calls/c.keys)
-				assert.LessOrEqual(t, p.finishedIn(calls), calls/rate*time.Second*100/95)
+				assert.LessOrEqual(t, p.finishedIn(calls), calls/rate*time.Second*100/97)
 			})
 		})
 	}

@@ -31,6 +31,8 @@ func (v *visit) pass(next time.Time) {
 		}
 	} else if l := v.method.lanes[v.id]; l != nil {
 		l.extra.earn(2, v.workers) // one for the credit that this visit used
+		v.method.passing = l
+		v.signal()
 	}
 }
 
