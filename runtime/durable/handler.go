@@ -106,7 +106,7 @@ func (h *Handler[A, T]) enqueue(ctx context.Context, args A, charges []freq.Char
 func (h *Handler[A, T]) work(t *turn) {
 	var args A
 	begin := sync.OnceValue(func() (err error) {
-		if err = t.claim(); err != nil {
+		if err = t.markRunning(); err != nil {
 			return err
 		}
 		if args, err = h.args.load(t.args); err != nil {
@@ -121,46 +121,46 @@ func (h *Handler[A, T]) work(t *turn) {
 		return
 	}
 
-	step := call.Turn{State: t.state(), Charges: t.Charges, Terms: t.terms(), Quiet: t.visit.paced}
-	res := h.step(t, &step, &args, begin)
-	if step.Refusal != nil && !t.visit.passed {
-		t.waitFor(h.plan(), &step)
+	callTurn := call.Turn{State: t.state(), Charges: t.Charges, Terms: t.terms(), Quiet: t.visit.paced}
+	res := h.takeTurn(t, &callTurn, &args, begin)
+	if callTurn.Refusal != nil && !t.visit.passed {
+		t.waitFor(h.plan(), &callTurn)
 		return
 	}
-	if t.claimed {
+	if t.running {
 		t.visit.finished(t.relievedCauses(h.plan()))
 	}
 	if begin() != nil {
 		return
 	}
 	// A success stays with its account too, as it is sent again if its outcome is lost.
-	if succeeded := step.Done && step.Err == nil; !succeeded {
-		t.Account = step.Account
+	if succeeded := callTurn.Done && callTurn.Err == nil; !succeeded {
+		t.Account = callTurn.Account
 	}
-	if step.Refusal != nil {
-		t.putOff(&step)
+	if callTurn.Refusal != nil {
+		t.putOff(&callTurn)
 		return
 	}
-	if step.FellBack && res.Err != nil && t.ctx.Err() != nil { // shutdown cut the fallback short
+	if callTurn.FellBack && res.Err != nil && t.ctx.Err() != nil { // shutdown cut the fallback short
 		t.release(t.entry.Due)
 		return
 	}
-	if t.advance(step.State); !step.Done {
-		t.reschedule(dueIn(step.Wait))
+	if t.advance(callTurn.State); !callTurn.Done {
+		t.reschedule(dueIn(callTurn.Wait))
 		return
 	}
 	if shape := result.Of[T](); shape.HasBody() {
 		defer shape.Discard(&res.Value)
 	}
-	ended := newOutcome(res.Err, res.Err != nil || step.Err != nil && !step.FellBack)
+	ended := newOutcome(res.Err, res.Err != nil || callTurn.Err != nil && !callTurn.FellBack)
 	if h.callback == nil || h.checkpoint(t, ended, res) {
 		h.finish(t, args, ended, res)
 	}
 }
 
-// step makes one attempt, unless that is refused. Begin fills in args.
-func (h *Handler[A, T]) step(t *turn, step *call.Turn, args *A, begin func() error) retry.Result[T] {
-	step.Ready = func(account string) error {
+// takeTurn makes one attempt, unless that is refused. Begin fills in args.
+func (h *Handler[A, T]) takeTurn(t *turn, callTurn *call.Turn, args *A, begin func() error) retry.Result[T] {
+	callTurn.Ready = func(account string) error {
 		t.Account = cmp.Or(t.Account, account)
 		return begin()
 	}
@@ -176,7 +176,7 @@ func (h *Handler[A, T]) step(t *turn, step *call.Turn, args *A, begin func() err
 			return catchFinal(func() (T, error) { return h.fallback(ctx, *args, cause) })
 		}
 	}
-	return retry.Result[T](h.method.Take(t.ctx, step, attempt, fallback))
+	return retry.Result[T](h.method.Take(t.ctx, callTurn, attempt, fallback))
 }
 
 // catchFinal returns a panic as an error that ends the call.

@@ -20,7 +20,7 @@ const (
 // only split a stored lane from new calls.
 func (p *progress) lane(urgent bool) Lane {
 	// A budget refuses only retries, and a call that has ended needs no permit.
-	id := fmt.Appendf(make([]byte, 0, 128), "%t %t %t %t %q", urgent, p.Claims > 0, p.Outcome != nil, p.Last != nil, p.Account)
+	id := fmt.Appendf(make([]byte, 0, 128), "%t %t %t %t %q", urgent, p.Crashes > 0, p.Outcome != nil, p.Last != nil, p.Account)
 	if p.Outcome == nil && len(p.Charges) > 0 {
 		for _, rule := range slices.Sorted(maps.Keys(p.Charges)) {
 			key := p.Charges[rule].Key()

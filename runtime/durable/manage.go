@@ -107,7 +107,7 @@ func (r *Runner) Rerun(ctx context.Context, id ID) error {
 				return errDamaged
 			}
 			if rec.Aside != "" || rec.Outcome == nil || !rec.Outcome.Failed {
-				rec.Aside, rec.Claims = "", 0
+				rec.Aside, rec.Crashes = "", 0
 				return nil
 			}
 			afresh := progress{Key: rec.Key, Start: time.Now(), Charges: rec.Charges, Context: rec.Context, Account: rec.Account}

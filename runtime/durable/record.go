@@ -48,9 +48,9 @@ type progress struct {
 	Tried    []call.Tried           `json:"tried,omitempty"`   // the members of a pool that have failed it
 	Last     *storedError           `json:"last,omitzero"`     // the last attempt's failure
 
-	// Claims is raised before each turn of work and cleared after it, so a worker
+	// Crashes is raised before each turn of work and cleared after it, so a worker
 	// that finds it above zero has found that many crashes in a row.
-	Claims   int      `json:"claims,omitzero"`
+	Crashes  int      `json:"claims,omitzero"`
 	Refusals int      `json:"refusals,omitzero"` // turns in a row that a nested wrapper refused
 	Outcome  *outcome `json:"outcome,omitzero"`  // set once only the callback is left
 	Aside    string   `json:"aside,omitzero"`    // why it was set aside

@@ -51,15 +51,15 @@ func (b *backlog) followRates(ctx context.Context, name string, plan *call.Plan)
 }
 
 // waitFor ends the turn of a call that was not admitted, by naming the hold for its lane.
-func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
-	if errors.Is(step.Refusal, freq.ErrCost) { // the rule has shrunk since
-		t.setAside(step.Refusal)
+func (t *turn) waitFor(plan *call.Plan, callTurn *call.Turn) {
+	if errors.Is(callTurn.Refusal, freq.ErrCost) { // the rule has shrunk since
+		t.setAside(callTurn.Refusal)
 		return
 	}
-	t.refusal = &refusal{possible: t.possibleCauses(plan), wait: step.Wait, deadline: t.Deadline}
-	limited, ok := errors.AsType[*freq.LimitError](step.Refusal)
+	t.refusal = &refusal{possible: t.possibleCauses(plan), wait: callTurn.Wait, deadline: t.Deadline}
+	limited, ok := errors.AsType[*freq.LimitError](callTurn.Refusal)
 	switch {
-	case ok && limited.Err != nil && step.Wait == 0: // the limiter itself has no room, for any key
+	case ok && limited.Err != nil && callTurn.Wait == 0: // the limiter itself has no room, for any key
 		t.refusal.cause = causeOf("//limiter", limited.Rule, "")
 	case ok:
 		rule := storedName(plan, limited.Rule)
@@ -67,7 +67,7 @@ func (t *turn) waitFor(plan *call.Plan, step *call.Turn) {
 		if t.visit.overdue && t.Charges[rule].Cost() > 1 && !limited.Paused && !limited.Banned && limited.Err == nil {
 			t.stepAside()
 		}
-	case errors.Is(step.Refusal, retry.ErrBudget):
+	case errors.Is(callTurn.Refusal, retry.ErrBudget):
 		t.refusal.cause = t.budgetCause()
 	default:
 		t.refusal.cause = t.breakerCause(plan)
@@ -127,12 +127,12 @@ func (t *turn) ruleCauses(plan *call.Plan, account string) []cause {
 // putOff ends the turn of a call whose attempt did not count: shutdown cut it short, or a
 // wrapper inside the method refused it. What that wrapper goes by is unknown, so the lane goes
 // on, and such calls come back at random times lest all be woken for each permit.
-func (t *turn) putOff(step *call.Turn) {
+func (t *turn) putOff(callTurn *call.Turn) {
 	if t.stopping.Err() != nil {
 		t.release(t.entry.Due)
 		return
 	}
-	wait := max(step.Wait, step.Wait+rand.N(firstJitter<<min(uint(t.Refusals), maxDoublings))) // max: the sum may overflow
+	wait := max(callTurn.Wait, callTurn.Wait+rand.N(firstJitter<<min(uint(t.Refusals), maxDoublings))) // max: the sum may overflow
 	if !t.Deadline.IsZero() {
 		wait = min(wait, time.Until(t.Deadline))
 	}

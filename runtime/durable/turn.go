@@ -12,13 +12,8 @@ import (
 	"github.com/retrygen/retrygen/runtime/wrap"
 )
 
-const (
-	writeTimeout = 30 * time.Second
-	writePause   = time.Second      // between tries of a write that failed
-	newerPause   = 30 * time.Second // before a call in a newer format is offered again
-
-	cannotStore = "retrygen: cannot store a queued call's progress; trying again"
-)
+// newerPause is how long it is before a call in a newer format is offered again.
+const newerPause = 30 * time.Second
 
 // A turn is one worker's time with one call. Each of its writes is conditional on the one
 // before, so a worker that has been overtaken changes nothing.
@@ -32,7 +27,7 @@ type turn struct {
 	stopping context.Context // ends when shutdown begins
 	ctx      context.Context // ends when the grace is over
 
-	claimed bool     // the call is stored as running
+	running bool     // the call is stored as running
 	refusal *refusal // why it has to wait instead, with nothing written
 }
 
@@ -77,7 +72,7 @@ func (t *turn) take() bool {
 func (t *turn) run() {
 	var err error
 	t.record, err = decodeRecord(t.entry.Data)
-	alone := t.Claims > 0 && t.Claims >= min(aloneAfter, t.runner.maxCrashes-1)
+	alone := t.Crashes > 0 && t.Crashes >= min(aloneAfter, t.runner.maxCrashes-1)
 	switch {
 	case t.entry.Status == Failed:
 		t.expire()
@@ -89,8 +84,8 @@ func (t *turn) run() {
 		if t.insist(t.update) {
 			t.announceAside(err)
 		}
-	case t.Claims >= t.runner.maxCrashes:
-		t.setAside(fmt.Errorf("it was in flight at %d crashes in a row", t.Claims))
+	case t.Crashes >= t.runner.maxCrashes:
+		t.setAside(fmt.Errorf("it was in flight at %d crashes in a row", t.Crashes))
 	case t.entry.Status == Running: // its process died, so it moves to a lane of calls that have seen a crash
 		t.place(&t.entry, Pending, t.entry.Due)
 		t.insist(t.update)
@@ -113,20 +108,20 @@ func (t *turn) expire() {
 	}
 }
 
-// claim stores that the call is running, before the method or its callback does, so that a crash is
+// markRunning stores that the call is running, before the method or its callback does, so that a crash is
 // counted against it. The lane is then free for another worker.
-func (t *turn) claim() error {
+func (t *turn) markRunning() error {
 	t.visit.pass(t.next)
 	if t.visit.alone {
 		if t.visit.clearTheWay(t.stopping); t.stopping.Err() != nil {
 			return t.stopping.Err()
 		}
 	}
-	t.Claims++
+	t.Crashes++
 	t.entry.Status = Running
 	// This write is tried only once, as the permit would go stale while it was repeated.
 	err := t.try(t.save)
-	if t.claimed = err == nil; errors.Is(err, ErrConflict) {
+	if t.running = err == nil; errors.Is(err, ErrConflict) {
 		// It may have been canceled just now, and then its new lane has to be woken after the release.
 		if changed, err := t.runner.entry(t.ctx, t.entry.ID); err == nil {
 			t.entry = changed
@@ -140,7 +135,7 @@ func (t *turn) claim() error {
 
 // store ends the turn, leaving the call with a status and a due time.
 func (t *turn) store(status Status, due time.Time) bool {
-	t.Claims = 0
+	t.Crashes = 0
 	t.place(&t.entry, status, due)
 	return t.insist(func(ctx context.Context) error {
 		err := t.save(ctx)
@@ -187,45 +182,6 @@ func (t *turn) report(change wrap.QueueChange) {
 func (t *turn) reschedule(due time.Time) {
 	if t.release(due) {
 		t.report(wrap.QueueRescheduled)
-	}
-}
-
-func (t *turn) save(ctx context.Context) (err error) {
-	if t.entry.Data, err = t.encode(); err != nil {
-		return err
-	}
-	return t.update(ctx)
-}
-
-func (t *turn) update(ctx context.Context) error {
-	err := t.runner.engine.Update(ctx, t.entry)
-	if err == nil {
-		t.entry.Revision++
-	}
-	return err
-}
-
-// try makes a write even during shutdown, when calls have to be put back.
-func (t *turn) try(write func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), writeTimeout)
-	defer cancel()
-	return write(ctx)
-}
-
-// insist repeats a write while the disk is full or the database away, since giving up would
-// repeat the attempt. It reports whether the write was made.
-func (t *turn) insist(write func(context.Context) error) bool {
-	for first := true; ; first = false {
-		err := t.try(write)
-		if err == nil || errors.Is(err, ErrConflict) {
-			return err == nil
-		}
-		if first {
-			t.log(cannotStore, err)
-		}
-		if !sleep(t.ctx, writePause) {
-			return false
-		}
 	}
 }
 

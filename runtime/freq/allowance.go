@@ -139,7 +139,7 @@ func (a *allowance) unlockOnly(s *slot, c *cell) (send *remote) {
 	if c != nil && c.details != nil && c.remote != nil {
 		if r := c.remote; r.plan(a.limiter.now()) {
 			send = r
-		} else if r.budget == nil {
+		} else if r.keyLimit == nil {
 			s.Sweep()
 		}
 	}

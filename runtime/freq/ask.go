@@ -35,7 +35,7 @@ func (c *call) askFor(n *need) bool {
 	now, ask := r.limiter.now(), c.ask(n)
 	ask.MayBan = n.mayBan
 	q := r.push(step.Request{Ask: ask, Spare: r.spare(ask, now), Waited: int64(c.waited)})
-	q.forCall, q.Ahead = true, min(r.ahead(), int64(max(n.patience-c.waited, 0)))
+	q.forCall, q.Ahead = true, min(r.ahead(), int64(max(n.waitLimit-c.waited, 0)))
 	if deadline := c.deadline(); q.Ahead > 0 && !deadline.IsZero() {
 		q.Ahead = min(q.Ahead, max(int64(time.Until(deadline))-r.roundTrip.Load(), 0))
 	}
@@ -159,7 +159,7 @@ func (c *call) refresh(needs []need) (changed bool) {
 		}
 		s, cell := n.lockOrAdd(n.key)
 		// A flood on a Hybrid key that is not remembered would ask with every call.
-		if now := n.limiter.now(); cell != nil && (cell.remote.budget != nil || !n.local) && now-cell.remote.heardAt > refreshEvery {
+		if now := n.limiter.now(); cell != nil && (cell.remote.keyLimit != nil || !n.local) && now-cell.remote.heardAt > refreshEvery {
 			r, before := cell.remote, cell.remote.setting
 			r.heardAt = now
 			changed = r.applyInStore(c.ctx, step.Update{Kind: step.Look}) == nil && r.setting != before || changed

@@ -25,9 +25,9 @@ type call struct {
 type need struct {
 	*gateRule
 	part
-	cost     int64         // 0 takes no part
-	patience time.Duration // how long the call may wait for this rule
-	mayBan   bool
+	cost      int64         // 0 takes no part
+	waitLimit time.Duration // how long the call may wait for this rule
+	mayBan    bool
 
 	slot slot
 	cell *cell // set while the slot is locked, and while the store is asked
@@ -66,8 +66,8 @@ func (g *Gate) decide(ctx context.Context, terms *Terms, charges []Charge, p *Pe
 	for i := range needs {
 		n, charge := &needs[i], chargeAt(charges, i)
 		n.gateRule, n.key, n.cost = &g.rules[i], charge.key, charge.Cost()
-		if n.patience = n.maxWait; terms.Wait != 0 {
-			n.patience = max(terms.Wait, 0)
+		if n.waitLimit = n.maxWait; terms.Wait != 0 {
+			n.waitLimit = max(terms.Wait, 0)
 		}
 		n.mayBan = n.maxWait == 0 && terms.Wait == 0
 	}
@@ -168,7 +168,7 @@ func (c *call) take(n *need, now int64) {
 		n.localMark = n.ticket.Mark
 	}
 	if n.shared && !n.mustAsk {
-		n.accept(n.cell.remote.takeFromStock(n.cost, now))
+		n.accept(n.cell.remote.takeBuffered(n.cost, now))
 	}
 	if n.place != nil && !n.place.parked {
 		n.leaveLocked() // The next waiter need not wait while this one asks the store.

@@ -21,8 +21,8 @@ type Limiter struct {
 	epoch   time.Time
 	process int64 // tells this limiter from the others that share its store
 
-	counted  budget // keys that are counted in memory
-	mirrored budget // keys that Redis counts, remembered in case of an outage
+	counted  keyLimit // keys that are counted in memory
+	mirrored keyLimit // keys that Redis counts, remembered in case of an outage
 	waiters  atomic.Int64
 	arrivals atomic.Uint64
 
@@ -32,14 +32,14 @@ type Limiter struct {
 	watchers []*watcher
 }
 
-// A budget bounds a number of keys.
-type budget struct {
+// A keyLimit bounds a number of keys.
+type keyLimit struct {
 	used atomic.Int64
 	most int64
 }
 
 // take reports whether there was room for one more key.
-func (b *budget) take() bool {
+func (b *keyLimit) take() bool {
 	if b.used.Add(1) <= b.most {
 		return true
 	}

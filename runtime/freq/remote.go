@@ -12,9 +12,6 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// minMemory is the least time for which a shared key is remembered after its last run.
-const minMemory = int64(2 * time.Second)
-
 // alikeCalls is how many equal calls count as one request in the size of a run.
 const alikeCalls = 8
 
@@ -22,15 +19,15 @@ const alikeCalls = 8
 // and is guarded by its cell's lock.
 //
 // Requests gather in it while a run is under way, and go with the next, so the store sees
-// them in order. Permits come back either to the call that asked, or into the stock.
+// them in order. Permits come back either to the call that asked, or into the buffer.
 type remote struct {
 	*allowance
 	cell    *cell
 	slot    slot
 	address step.Address
-	// budget is what the remote is charged to. If there was no room in any, it is nil and
+	// keyLimit is what the remote is charged to. If there was no room in any, it is nil and
 	// the remote lasts only while it is in use.
-	budget *budget
+	keyLimit *keyLimit
 
 	requests []*request // unanswered; the run under way has the first few
 	encoded  int        // how many those are
@@ -39,15 +36,15 @@ type remote struct {
 	stale    bool // a run is due even with no request
 
 	replica  step.Replica
-	heardAt  int64        // when a run last ended, or was asked for by refresh
-	setting  keySetting   // as it was then
-	mirror   step.Counter // made from the replica when needed
-	fallback *fallback    // nil unless the last run failed
+	heardAt  int64          // when a run last ended, or was asked for by refresh
+	setting  keySetting     // as it was then
+	mirror   step.Counter   // made from the replica when needed
+	inOutage *outageCounter // nil unless the last run failed
 
-	stock  stock
-	pauses int   // how often a pause has emptied the stock
-	held   int64 // Inflight permits, those in stock included
-	supply
+	buffer buffer
+	pauses int   // how often a pause has emptied the buffer
+	held   int64 // Inflight permits, those in the buffer included
+	prefetch
 }
 
 // A keySetting is the rate in force for a key, and its latest resets.
@@ -61,7 +58,7 @@ type request struct {
 	step.Request
 	grant [1]step.Grant
 
-	forCall   bool          // a call asked, and its permits stay out of the stock
+	forCall   bool          // a call asked, and its permits stay out of the buffer
 	done      chan struct{} // closed with the answer, if somebody waits
 	answered  bool
 	abandoned bool // its call has left
@@ -77,9 +74,9 @@ func newRemote(a *allowance, c *cell, key string) *remote {
 		address: step.Address{Script: a.algorithm.Script(), Rule: a.rule.Name, Key: key},
 	}
 	if key == "" {
-		r.budget = new(budget) // It is never freed.
+		r.keyLimit = new(keyLimit) // It is never freed.
 	} else if a.limiter.mirrored.take() {
-		r.budget = &a.limiter.mirrored
+		r.keyLimit = &a.limiter.mirrored
 	}
 	return r
 }
@@ -94,13 +91,13 @@ func (r *remote) push(q step.Request) *request {
 // submit passes an update on to the store. The ticket is from the given source.
 func (r *remote) submit(u step.Update, from source, now int64) *request {
 	if u.Kind == step.Pause || u.Throttled {
-		r.dropStock(now)
+		r.dropBuffer(now)
 	}
 	if r.rule.Inflight > 0 && u.Kind == step.Cancel {
 		// The next run states what is held, and the waiters may then have room.
 		r.held, r.stale, r.askAt = max(r.held-u.Ticket.Cost, 0), true, 0
 		r.mirror = nil
-		r.fallback.update(now, u)
+		r.inOutage.update(now, u)
 		return nil
 	}
 	if u.Kind != step.Cancel {
@@ -108,11 +105,11 @@ func (r *remote) submit(u step.Update, from source, now int64) *request {
 	}
 	q := r.push(step.Request{Update: u})
 	if q.from = from; from >= fromOutage {
-		// The store has not counted these permits, and the fallback has.
+		// The store has not counted these permits, and the outage counter has.
 		q.Ticket = step.Ticket{}
 		if u.Kind == step.Cancel || u.Kind == step.Settle {
 			r.requests = r.requests[:len(r.requests)-1]
-			r.fallback.update(now, u)
+			r.inOutage.update(now, u)
 			return nil
 		}
 		q.portion.ticket = u.Ticket
@@ -124,15 +121,15 @@ func (r *remote) cancel(p portion, now int64) {
 	r.submit(step.Update{Kind: step.Cancel, Ticket: p.ticket}, p.from, now)
 }
 
-func (r *remote) dropStock(now int64) {
+func (r *remote) dropBuffer(now int64) {
 	r.pauses++
-	r.unstock(math.MaxInt64, 0, now)
+	r.giveBack(math.MaxInt64, 0, now)
 }
 
 // counter returns this process's best idea of the key's count. Only peek at it.
 func (r *remote) counter(now int64) step.Counter {
-	if r.fallback != nil && r.fallback.Counter != nil {
-		return r.fallback
+	if r.inOutage != nil && r.inOutage.Counter != nil {
+		return r.inOutage
 	}
 	if r.mirror == nil {
 		r.mirror = r.replica.Counter(r.rate(r.cell), now, 1, r.held)
@@ -142,17 +139,17 @@ func (r *remote) counter(now int64) step.Counter {
 
 // retire reports whether the key may be forgotten, and if so gives up what it holds.
 func (r *remote) retire(now int64) bool {
-	if r.sending || len(r.requests) > 0 || len(r.stock) > 0 || r.held > 0 {
+	if r.sending || len(r.requests) > 0 || len(r.buffer) > 0 || r.held > 0 {
 		return false
 	}
-	if rate := r.rate(r.cell); r.budget != nil && (now < r.heardAt+max(rate.Period, minMemory) || now < r.counter(now).Expiry(rate)) {
+	if rate := r.rate(r.cell); r.keyLimit != nil && (now < r.heardAt+max(rate.Period, step.MinMemory) || now < r.counter(now).Expiry(rate)) {
 		return false
 	}
 	if r.timer != nil {
 		r.timer.Stop()
 	}
-	if r.budget != nil {
-		r.budget.used.Add(-1)
+	if r.keyLimit != nil {
+		r.keyLimit.used.Add(-1)
 	}
 	return true
 }
@@ -167,7 +164,7 @@ func (r *remote) Encode(arg []byte, rule step.Setting, most int) []byte {
 	defer r.slot.Unlock()
 	now, inForce := r.limiter.now(), r.inForce.Load()
 	r.requests = slices.DeleteFunc(r.requests, func(q *request) bool { return q.abandoned })
-	requests := r.fallback.arrears(r.run.Requests[:0], now)
+	requests := r.inOutage.appendUnreported(r.run.Requests[:0], now)
 	for r.encoded = 0; r.encoded < len(r.requests) && most > 0; r.encoded++ {
 		q := r.requests[r.encoded]
 		// A row of equal calls is little more work than one.
@@ -176,7 +173,7 @@ func (r *remote) Encode(arg []byte, rule step.Setting, most int) []byte {
 		}
 		q.Answer.Grants, requests = q.grant[:0], append(requests, &q.Request)
 	}
-	r.stale, r.renewAt = false, now+int64(limit.RenewEvery)
+	r.stale, r.renewAt = false, now+step.RenewEvery
 	r.run = step.Run{Requests: requests, Rate: inForce.rate, Reset: inForce.Reset, Process: r.limiter.process, Held: r.held, Now: now}
 	return r.replica.Encode(arg, &r.run)
 }
@@ -199,13 +196,13 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 		if from = fromOutage; errors.Is(reply.Err, step.ErrForeignKey) {
 			from = fromForeignKey
 		}
-		if r.budget == nil && r.limiter.counted.take() {
-			r.budget = &r.limiter.counted // The fallback must outlast this call.
+		if r.keyLimit == nil && r.limiter.counted.take() {
+			r.keyLimit = &r.limiter.counted // The outage counter must outlast this call.
 		}
-		if r.fallback == nil {
-			r.fallback = r.newFallback(now, reply.Since)
+		if r.inOutage == nil {
+			r.inOutage = r.newOutageCounter(now, reply.Since)
 		}
-		r.encoded, r.stale, r.renewAt = len(r.requests), false, now+int64(limit.RenewEvery)
+		r.encoded, r.stale, r.renewAt = len(r.requests), false, now+step.RenewEvery
 		if reply.Final {
 			r.renewAt = math.MaxInt64
 		}
@@ -215,7 +212,7 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 	for i := range r.encoded {
 		q := r.requests[i]
 		if from != fromStore {
-			r.fallback.decide(q, now)
+			r.inOutage.decide(q, now)
 		}
 		q.from = from
 		r.deliver(q, now)
@@ -223,7 +220,7 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 	rest := copy(r.requests, r.requests[r.encoded:])
 	clear(r.requests[rest:])
 	r.requests, r.encoded, r.sending = r.requests[:rest], 0, false
-	if again = r.plan(now); !again && r.budget == nil {
+	if again = r.plan(now); !again && r.keyLimit == nil {
 		r.slot.Sweep()
 	}
 	return again
@@ -233,8 +230,8 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 func (r *remote) heard(roundTrip time.Duration) {
 	r.roundTrip.Store(int64(roundTrip))
 	// Permits taken during an outage were not among those that this run said are held.
-	r.stale = r.stale || r.run.Again || r.fallback != nil && r.held > r.run.Held
-	r.mirror, r.fallback = nil, nil
+	r.stale = r.stale || r.run.Again || r.inOutage != nil && r.held > r.run.Held
+	r.mirror, r.inOutage = nil, nil
 
 	own := r.replica.Setting()
 	setting := keySetting{cmp.Or(own.Rate, r.run.Rate), max(own.Reset, r.setting.keyReset), r.run.Reset}
@@ -251,10 +248,10 @@ func (r *remote) heard(roundTrip time.Duration) {
 func (r *remote) deliver(q *request, now int64) {
 	if q.Kind == step.Take {
 		if q.Answer.Outcome == step.Paused {
-			r.dropStock(now)
+			r.dropBuffer(now)
 		}
 		if q.Answer.Allowed() {
-			r.stockUp(q, now)
+			r.fillBuffer(q, now)
 		}
 	}
 	if q == r.refill {
@@ -268,12 +265,12 @@ func (r *remote) deliver(q *request, now int64) {
 	}
 }
 
-// stockUp puts what was granted in stock, except the part of the call that asked.
-func (r *remote) stockUp(q *request, now int64) {
-	var buffer [1]lot
-	granted := stock(buffer[:0])
+// fillBuffer puts what was granted in the buffer, except the part of the call that asked.
+func (r *remote) fillBuffer(q *request, now int64) {
+	var room [1]chunk
+	granted := buffer(room[:0])
 	for _, grant := range q.Answer.Grants {
-		granted = append(granted, lot{Grant: grant, received: now, count: q.Answer.Count, from: q.from})
+		granted = append(granted, chunk{Grant: grant, received: now, count: q.Answer.Count, from: q.from})
 	}
 	if r.rule.Inflight > 0 {
 		r.held += granted.permits()
@@ -283,5 +280,5 @@ func (r *remote) stockUp(q *request, now int64) {
 			r.cancel(q.portion, now)
 		}
 	}
-	r.stock = append(r.stock, granted...)
+	r.buffer = append(r.buffer, granted...)
 }

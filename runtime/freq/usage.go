@@ -82,7 +82,7 @@ func (a *allowance) report(c *cell, now int64) Usage {
 		u.Waiters = len(q.places)
 	}
 	if c != nil && c.details != nil && c.remote != nil {
-		u.Outage = c.remote.fallback != nil
+		u.Outage = c.remote.inOutage != nil
 		u.Banned = max(u.Banned, time.Duration(c.Banned-now))
 	}
 	return u

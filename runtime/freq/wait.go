@@ -8,7 +8,7 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// grace is how long past its patience a waiter stays while those ahead are being let
+// grace is how long past its time limit a waiter stays while those ahead are being let
 // through. Its permit came in time; only the timers were late.
 const grace = 20 * time.Millisecond
 
@@ -83,7 +83,7 @@ func (c *call) outOfTime(needs []need) (worst *need) {
 		}
 		wait := time.Duration(n.verdict.Wait)
 		if n.verdict.Outcome == step.Paused && c.waited+wait <= c.terms.MaxPause {
-			n.patience = max(n.patience, c.waited+wait+grace)
+			n.waitLimit = max(n.waitLimit, c.waited+wait+grace)
 		}
 		if left := c.timeLeft(n); n.err == nil && left > 0 && wait <= left {
 			if deadline.IsZero() || wait < time.Until(deadline) {
@@ -99,7 +99,7 @@ func (c *call) outOfTime(needs []need) (worst *need) {
 }
 
 func (c *call) timeLeft(n *need) time.Duration {
-	left := n.patience - c.waited
+	left := n.waitLimit - c.waited
 	// Even a rule that does not wait lets a call stand behind those that are passing just now.
 	if left <= 0 && n.draining && (n.place != nil || n.verdict.Wait == 0 && c.terms.Wait == 0) {
 		left += grace + time.Duration(n.roundTrip.Load())
@@ -117,7 +117,7 @@ func (c *call) timeLeft(n *need) time.Duration {
 func (c *call) choose(needs []need) (chosen *need, span time.Duration) {
 	w := c.waiter
 	if former := &needs[w.waitsFor]; former.verdict.Allowed() {
-		former.keepFor = former.earning()
+		former.keepFor = former.refillTime()
 		w.waitsFor, w.since = longestRefused(needs), c.waited
 		w.changes++
 		w.began.CompareAndSwap(0, c.gate.limiter.now()-int64(c.waited))
@@ -141,16 +141,16 @@ func (c *call) choose(needs []need) (chosen *need, span time.Duration) {
 	return chosen, span
 }
 
-// earning is how long n's rule takes to earn its permits. Where no rate says, it goes by
+// refillTime is how long n's rule takes to earn its permits. Where no rate says, it goes by
 // how long n has been first.
-func (n *need) earning() time.Duration {
-	earning := float64(time.Millisecond)
+func (n *need) refillTime() time.Duration {
+	refillTime := float64(time.Millisecond)
 	if rate := n.inForce.Load().rate; rate.Period > 0 {
-		earning = max(earning, float64(n.cost)*float64(rate.Period)/float64(rate.Limit))
+		refillTime = max(refillTime, float64(n.cost)*float64(rate.Period)/float64(rate.Limit))
 	} else if n.place != nil && n.place.firstSince > 0 {
-		earning = max(earning, float64(n.limiter.now()-n.place.firstSince)/4)
+		refillTime = max(refillTime, float64(n.limiter.now()-n.place.firstSince)/4)
 	}
-	return time.Duration(min(earning, float64(maxSpan)))
+	return time.Duration(min(refillTime, float64(maxSpan)))
 }
 
 func longestRefused(needs []need) int {

@@ -84,7 +84,7 @@ func (s *settings) postpone(key step.Key) bool {
 	}
 	s.mu.Unlock()
 	if read {
-		s.store.Send(s.newVisit(nil, s.read))
+		s.store.Send(s.newRequest(nil, s.read))
 	}
 	return wait
 }
@@ -100,8 +100,8 @@ func (s *settings) read(error) {
 	}
 }
 
-// A visit reads the settings, and may change them. It is a [step.Key].
-type visit struct {
+// A settingsRequest reads the settings, and may change them. It is a [step.Key].
+type settingsRequest struct {
 	*settings
 	address step.Address
 	edit    func(rules map[string][3]int64) // nil only reads
@@ -109,36 +109,36 @@ type visit struct {
 	written string
 }
 
-func (s *settings) newVisit(edit func(map[string][3]int64), done func(error)) *visit {
-	return &visit{s, step.Address{Script: &settingsScript, Names: [2]string{s.name, s.name}}, edit, done, ""}
+func (s *settings) newRequest(edit func(map[string][3]int64), done func(error)) *settingsRequest {
+	return &settingsRequest{s, step.Address{Script: &settingsScript, Names: [2]string{s.name, s.name}}, edit, done, ""}
 }
 
-func (v *visit) Address() *step.Address { return &v.address }
+func (q *settingsRequest) Address() *step.Address { return &q.address }
 
-func (v *visit) Encode(arg []byte, _ step.Setting, _ int) []byte {
-	if v.edit == nil {
+func (q *settingsRequest) Encode(arg []byte, _ step.Setting, _ int) []byte {
+	if q.edit == nil {
 		return arg
 	}
 	rules := map[string][3]int64{}
-	maps.Copy(rules, v.known.Load().rules)
-	v.edit(rules)
+	maps.Copy(rules, q.known.Load().rules)
+	q.edit(rules)
 	text, _ := json.Marshal(rules) // Such a map cannot fail.
-	v.written = rand.Text() + " " + string(text)
-	return append(arg, v.written...)
+	q.written = rand.Text() + " " + string(text)
+	return append(arg, q.written...)
 }
 
-func (v *visit) Decode(reply step.Reply) bool {
-	if v.edit != nil && reply.Err == nil {
-		v.learn(v.written, "")
+func (q *settingsRequest) Decode(reply step.Reply) bool {
+	if q.edit != nil && reply.Err == nil {
+		q.learn(q.written, "")
 	}
-	v.done(reply.Err)
+	q.done(reply.Err)
 	return false
 }
 
 func (s *store) Change(ctx context.Context, rule string, edit func(*step.Setting)) (step.Setting, error) {
 	var setting step.Setting
 	done := make(chan error, 1)
-	s.Send(s.settings.newVisit(func(rules map[string][3]int64) {
+	s.Send(s.settings.newRequest(func(rules map[string][3]int64) {
 		name := string(appendName(nil, rule))
 		setting = (&edition{rules: rules}).of(rule)
 		edit(&setting)

@@ -37,9 +37,6 @@ type State struct {
 // held is the End of permits that are held.
 const held = math.MaxInt64
 
-// maxCatchUp bounds how much of a timer's lateness spaced permits make up for.
-const maxCatchUp = int64(20 * time.Millisecond)
-
 // Expiry is the time from which s decides as the zero State does.
 func (s *State) Expiry() int64 { return max(s.End, s.Banned, s.Paused) }
 
@@ -114,7 +111,7 @@ func (s *State) catchUp(rate step.Rate, each, now, late int64) int64 {
 	if late <= 0 && !s.Behind {
 		return 0
 	}
-	most := min(rate.Limit/100*each, maxCatchUp)
+	most := min(rate.Limit/100*each, step.MaxCatchUp)
 	if s.Behind && now-s.End <= most {
 		return most
 	}

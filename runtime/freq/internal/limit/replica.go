@@ -29,10 +29,6 @@ var (
 // shortSide is the greatest length of a side key that holds only a tally.
 const shortSide = "local SHORT_SIDE = 42\n"
 
-// RenewEvery is how often a process must tell Redis of the permits that it holds.
-// They lapse ten seconds after it last did.
-const RenewEvery = 3 * time.Second
-
 const micro = int64(time.Microsecond)
 
 // Script returns the rule's part in Redis.

@@ -7,12 +7,8 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-const (
-	// tallyEvery spares a busy key the writing of its tally on every run.
-	tallyEvery = int64(100 * time.Millisecond)
-	// minMemory is the shortest time over which a tally fades.
-	minMemory = int64(2 * time.Second)
-)
+// tallyEvery spares a busy key the writing of its tally on every run.
+const tallyEvery = int64(100 * time.Millisecond)
 
 // A tally is how many permits of a key this process and the whole fleet have taken
 // lately. Both numbers fade at one pace, so the shares of all processes add up to 1.
@@ -24,7 +20,7 @@ type tally struct {
 }
 
 func fade(rate step.Rate, span int64) float64 {
-	return math.Exp(-float64(max(span, 0)) / float64(max(rate.Period, minMemory)))
+	return math.Exp(-float64(max(span, 0)) / float64(max(rate.Period, step.MinMemory)))
 }
 
 func (t *tally) due(now int64) bool { return now-t.at >= tallyEvery }
@@ -36,9 +32,9 @@ func (t *tally) report(rate step.Rate, now int64, fleet float64, room int64) {
 }
 
 // share assumes the worst of the time since Redis last spoke: that other processes took all
-// that the rule earned, and within minMemory also all that was free.
+// that the rule earned, and within step.MinMemory also all that was free.
 func (t *tally) share(rate step.Rate, now int64) (share float64, known bool) {
-	memory := max(rate.Period, minMemory)
+	memory := max(rate.Period, step.MinMemory)
 	if t.fleet == 0 || now-t.at > memory {
 		return 0, false
 	}
@@ -47,6 +43,6 @@ func (t *tally) share(rate step.Rate, now int64) (share float64, known bool) {
 		most = float64(rate.Limit) * float64(memory) / float64(rate.Period)
 	}
 	left := fade(rate, now-t.at)
-	unseen := most*(1-left) + float64(t.room)*min(float64(max(now-t.at, 0)+tallyEvery)/float64(minMemory), 1)
+	unseen := most*(1-left) + float64(t.room)*min(float64(max(now-t.at, 0)+tallyEvery)/float64(step.MinMemory), 1)
 	return t.mine * left / (t.fleet*left + unseen), true
 }

@@ -135,27 +135,27 @@ func (b *bucket) code(c *coder) {
 }
 
 func (p *pace) code(c *coder) {
-	c.times(&p.next, &p.held, &p.paused, &p.run.last, &p.run.began)
-	c.ints(&p.probe, &p.start, &p.spent, &p.run.backoff)
-	small(c, &p.run.throttles)
-	small(c, &p.run.futile)
-	c.floats(&p.ceiling, &p.plateau, &p.run.rate)
-	c.flags(&p.run.lags, &p.run.guessed, &p.run.climbed, &p.run.repeated, &p.run.prompt)
+	c.times(&p.next, &p.held, &p.paused, &p.streak.last, &p.streak.began)
+	c.ints(&p.probe, &p.start, &p.spent, &p.streak.backoff)
+	small(c, &p.streak.throttles)
+	small(c, &p.streak.failedSlowdowns)
+	c.floats(&p.ceiling, &p.plateau, &p.streak.rate)
+	c.flags(&p.streak.lags, &p.streak.guessed, &p.streak.climbed, &p.streak.repeated, &p.streak.prompt)
 	c.marks(&p.origin, &p.recent[1], &p.recent[0])
 }
 
 func (p *report) code(c *coder) {
-	c.times(&p.sent, &p.heard, &p.resets, &p.earlier.resets, &p.expires, &p.sharedUntil)
-	c.ints(&p.limit, &p.remaining, &p.counted, &p.missed, &p.period, &p.earlier.used, &p.earlier.reset, &p.dry)
+	c.times(&p.sent, &p.heard, &p.resetAt, &p.earlier.resetAt, &p.expires, &p.sharedUntil)
+	c.ints(&p.limit, &p.remaining, &p.counted, &p.missed, &p.period, &p.earlier.used, &p.earlier.reset, &p.exhaustedAt)
 	c.floats(&p.rate)
 	small(c, &p.refill)
-	c.flags(&p.wholePeriod, &p.matches, &p.timeless)
+	c.flags(&p.wholePeriod, &p.matches, &p.noReset)
 	p.bucket.code(c)
 }
 
 // code leaves the rule's calendar alone, so each process replays with its own.
 func (e *entry) code(c *coder) {
-	c.ints(&e.process, &e.reset, &e.lease.term, &e.lease.share, &e.rule.Burst, &e.rule.Pushback)
+	c.ints(&e.process, &e.reset, &e.outageShare.term, &e.outageShare.share, &e.rule.Burst, &e.rule.Pushback)
 	c.rate(&e.rule.Rate)
 	c.flags(&e.rule.Smooth, &e.rule.overridden, &e.rule.Capped)
 	list(c, &e.requests, math.MaxInt, func(request **step.Request) {

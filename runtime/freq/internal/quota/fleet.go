@@ -22,11 +22,11 @@ type shared struct {
 
 // An entry is one run of one process, as the log holds it.
 type entry struct {
-	process  int64
-	rule     Rule // the sender's, so that every process replays the entry alike
-	reset    int64
-	lease    lease // what the sender holds
-	requests []*step.Request
+	process     int64
+	rule        Rule // the sender's, so that every process replays the entry alike
+	reset       int64
+	outageShare outageShare // what the sender holds
+	requests    []*step.Request
 }
 
 const (
@@ -70,7 +70,7 @@ func (s *shared) apply(e *entry, now int64) {
 		}
 	}
 	if calls {
-		e.lease = s.shares.renew(e.lease, now, leaseTerm(&e.rule))
+		e.outageShare = s.shares.renew(e.outageShare, now, shareTerm(&e.rule))
 	}
 }
 
@@ -159,11 +159,11 @@ func (s *shared) reserved(c claim) (permits int64) {
 // wholeShare is a share of 1.
 const wholeShare = 1 << 12
 
-// A lease is the share of a key that one process may use if Redis goes out of reach.
+// An outageShare is the part of a key that one process may use if Redis goes out of reach.
 // It holds until the end of the term after the one in which it was given.
-type lease struct{ term, share int64 }
+type outageShare struct{ term, share int64 }
 
-// shares sums up the leases of this term and the last. Each process remembers its own,
+// shares sums up the shares of this term and the last. Each process remembers its own,
 // so the sums take the same room for any number of processes.
 type shares struct {
 	term    int64
@@ -171,10 +171,10 @@ type shares struct {
 	holders [2]int64
 }
 
-func leaseTerm(r *Rule) int64 { return min(max(r.Period, 10*second), minute) }
+func shareTerm(r *Rule) int64 { return min(max(r.Period, 10*second), minute) }
 
-// renew swaps a lease for an equal share, or for as much of one as others have left.
-func (s *shares) renew(old lease, now, length int64) lease {
+// renew swaps a share for an equal one, or for as much of one as others have left.
+func (s *shares) renew(old outageShare, now, length int64) outageShare {
 	switch term := now / length; term - s.term {
 	case 0:
 	case 1:
@@ -188,7 +188,7 @@ func (s *shares) renew(old lease, now, length int64) lease {
 	s.holders[0]++
 	share := max(min(wholeShare/max(s.holders[0]+s.holders[1], 1), wholeShare-s.given[0]-s.given[1]), 0)
 	s.given[0] += share
-	return lease{s.term, share}
+	return outageShare{s.term, share}
 }
 
 // narrow turns the fleet's state into that of one process with the given share.

@@ -1,7 +1,9 @@
 package quota
 
+import "github.com/retrygen/retrygen/runtime/freq/internal/step"
+
 // pace answers throttles. Each pauses the key. If they keep coming, calls are
-// spaced at the rate that the server accepted between the last two runs of them.
+// spaced at the rate that the server accepted between the last two streaks of them.
 //
 // That rate is only known to have been enough, so the pace follows a cubic curve
 // through it: a little below at first, long near it, and then ever faster above
@@ -22,7 +24,7 @@ type pace struct {
 	origin mark    // where the server was last seen to have nothing left
 	recent [2]mark // spent, as of up to 1 and 32 seconds ago
 
-	run run
+	streak streak
 }
 
 const (
@@ -31,9 +33,6 @@ const (
 	steepness = 0.03
 	// The curve ends at fifty times the ceiling.
 	curveEnd = 6.5
-
-	// maxLateness is how much of a waiter's late start the next calls make up for.
-	maxLateness = 20 * millisecond
 )
 
 func (p *pace) progress() float64 { return max(float64(p.spent-p.start), 0)/p.plateau - 1 }
@@ -48,7 +47,7 @@ func (p *pace) rate() float64 {
 }
 
 // spacing returns the rate at which calls are spaced, or 0.
-func (p *pace) spacing(r *Rule, t *terms) float64 {
+func (p *pace) spacing(r *Rule, t *effectiveRule) float64 {
 	if p.ceiling != 0 {
 		if rate := p.rate(); p.progress() < curveEnd && (t.limit == 0 || rate < t.rate) {
 			return rate
@@ -61,7 +60,7 @@ func (p *pace) spacing(r *Rule, t *terms) float64 {
 	return 0
 }
 
-func (p *pace) take(r *Rule, t *terms, now, cost, late, reserved int64) {
+func (p *pace) take(r *Rule, t *effectiveRule, now, cost, late, reserved int64) {
 	if p.origin.at == 0 {
 		p.origin.at = now
 	}
@@ -74,7 +73,7 @@ func (p *pace) take(r *Rule, t *terms, now, cost, late, reserved int64) {
 	}
 	if rate := p.spacing(r, t); rate > 0 {
 		// A call that stood back for reserved permits must not waste their places as well.
-		p.next = max(p.next, now-min(late, maxLateness)-span(float64(reserved)/rate))
+		p.next = max(p.next, now-min(late, step.MaxCatchUp)-span(float64(reserved)/rate))
 		p.next += min(span(float64(cost)/rate), max(r.Pushback, t.period))
 	}
 	if p.probe > 0 {
@@ -84,7 +83,7 @@ func (p *pace) take(r *Rule, t *terms, now, cost, late, reserved int64) {
 }
 
 // adjust corrects what a call was charged.
-func (p *pace) adjust(r *Rule, t *terms, now, permits int64) {
+func (p *pace) adjust(r *Rule, t *effectiveRule, now, permits int64) {
 	if rate := p.spacing(r, t); rate > 0 && permits < 0 {
 		p.next = max(p.next-span(float64(-permits)/rate), min(p.next, now))
 	} else if rate > 0 {

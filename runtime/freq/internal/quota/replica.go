@@ -22,14 +22,14 @@ var script = &step.Script{Format: "q1", Hashed: true, Lua: logScript}
 // log with the code that counts in memory, and so finds the answers to its own run at
 // the end. It sends the outcome back as a newer snapshot, which shortens the log.
 type replica struct {
-	rule     *Rule
-	snapshot []byte // of the shared state after the last run; smaller than the state itself
-	born     int64  // when Redis made the key, which tells it from an earlier one of its name
-	position int64  // how many bytes of log the snapshot covers
-	logged   int    // how many of them Redis still held
-	offset   int64  // from the limiter's clock to the shared one
-	lease    lease
-	setting  step.Setting
+	rule        *Rule
+	snapshot    []byte // of the shared state after the last run; smaller than the state itself
+	born        int64  // when Redis made the key, which tells it from an earlier one of its name
+	position    int64  // how many bytes of log the snapshot covers
+	logged      int    // how many of them Redis still held
+	offset      int64  // from the limiter's clock to the shared one
+	outageShare outageShare
+	setting     step.Setting
 }
 
 const (
@@ -50,7 +50,7 @@ func (p *replica) load() *shared {
 }
 
 func (p *replica) Encode(arg []byte, run *step.Run) []byte {
-	e := entry{process: run.Process, rule: p.rule.withRate(run.Rate), reset: run.Reset, lease: p.lease}
+	e := entry{process: run.Process, rule: p.rule.withRate(run.Rate), reset: run.Reset, outageShare: p.outageShare}
 	for _, request := range run.Requests {
 		if request.Kind != step.Look {
 			e.requests = append(e.requests, request)
@@ -123,7 +123,7 @@ func (p *replica) Decode(reply string, run *step.Run) bool {
 		}
 		request.Answer.Verdict = answered[0].Answer.Verdict
 		request.Answer.Grants = append(request.Answer.Grants, answered[0].Answer.Grants...)
-		answered, p.lease = answered[1:], last.lease
+		answered, p.outageShare = answered[1:], last.outageShare
 	}
 	if run.Reset > s.ruleReset { // no entry has told the key yet
 		s.apply(&entry{reset: run.Reset}, run.ServerTime*1000)
@@ -172,7 +172,7 @@ func (p *replica) Setting() step.Setting { return p.setting }
 
 func (p *replica) Share(rate step.Rate, now int64) (share float64, known bool) {
 	r := p.rule.withRate(rate)
-	return float64(p.lease.share) / wholeShare, p.lease.term != 0 && (now+p.offset)/leaseTerm(&r)-p.lease.term <= 1
+	return float64(p.outageShare.share) / wholeShare, p.outageShare.term != 0 && (now+p.offset)/shareTerm(&r)-p.outageShare.term <= 1
 }
 
 func (p *replica) Counter(_ step.Rate, _ int64, share float64, _ int64) step.Counter {

@@ -16,7 +16,7 @@ type report struct {
 	expires int64 // 0 if there is no report
 	sent    int64 // when the call that brought the reading was sent
 	heard   int64
-	resets  int64
+	resetAt int64
 
 	limit     int64 // 0 if unknown
 	remaining int64 // negative if unknown
@@ -26,7 +26,7 @@ type report struct {
 	rate   float64 // at which the server's bucket refills; 0 for a window
 	bucket bucket
 
-	meaning
+	inferred
 }
 
 // maxRaise is how many times the user's own number a server's may be and replace it.
@@ -47,7 +47,7 @@ func (p *report) correct(r *Rule) (limit, period int64) {
 	switch {
 	case p.replaces(r) && r.Limit > 0:
 		return p.limit, r.Period
-	case r.Limit == 0 && p.timeless:
+	case r.Limit == 0 && p.noReset:
 		return p.limit, p.period
 	}
 	return r.Limit, r.Period
@@ -59,7 +59,7 @@ func (p *report) advance(traffic *traffic, now int64) {
 		*p = report{}
 	case p.isBucket():
 		p.bucket.refill(now, p.rate)
-	case p.wholePeriod && p.remaining < p.limit && now >= p.resets && now > max(traffic.last, p.heard)+p.period:
+	case p.wholePeriod && p.remaining < p.limit && now >= p.resetAt && now > max(traffic.last, p.heard)+p.period:
 		// Every call of ours has left the window.
 		p.remaining, p.counted, p.missed = p.limit, traffic.sent, 0
 	}
@@ -78,7 +78,7 @@ func (p *report) left(traffic *traffic) float64 {
 	return float64(p.remaining - p.unseen(traffic))
 }
 
-func (p *report) ready(s *state, r *Rule, t *terms, now, cost int64, low bool) int64 {
+func (p *report) ready(s *state, r *Rule, t *effectiveRule, now, cost int64, low bool) int64 {
 	size, shared := float64(p.limit), now < p.sharedUntil || r.share > 0
 	if p.isBucket() {
 		// Unlike a window, a bucket loses nothing by never being emptied.
@@ -105,12 +105,12 @@ func (p *report) ready(s *state, r *Rule, t *terms, now, cost int64, low bool) i
 	unseen, interval := p.unseen(&s.traffic), float64(p.period)/max(size, 1)
 	if unseen+need <= grant {
 		if low && p.limit > 0 { // as in window.ready
-			return p.resets - span(float64(usable-unseen-need+1)*interval/keptRate)
+			return p.resetAt - span(float64(usable-unseen-need+1)*interval/keptRate)
 		}
 		return now
 	}
 
-	probe := p.resets
+	probe := p.resetAt
 	if p.limit > 0 && p.refill != header.Window {
 		// A sliding window frees only its oldest call at the reset, which may not be enough.
 		probe = max(probe, p.heard+min(span(float64(need-usable-1)*interval), r.Pushback))
@@ -135,7 +135,7 @@ func (p *report) explains(reading *header.Reading, cost int64) bool {
 }
 
 // hear takes in a reading.
-func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *step.Update) {
+func (p *report) hear(s *state, r *Rule, t *effectiveRule, ticket step.Ticket, reply *step.Update) {
 	reading, heard := reply.Reading, ticket.At+reply.Latency
 	reading.Limit, reading.Period = min(max(reading.Limit, 0), maxCost), min(max(reading.Period, 0), maxSpan)
 	reading.Reset = min(reading.Reset, maxSpan)
@@ -151,9 +151,9 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 		return
 	}
 
-	sameWindow := p.expires != 0 && reading.Limit == p.limit && ticket.At < p.resets
+	sameWindow := p.expires != 0 && reading.Limit == p.limit && ticket.At < p.resetAt
 	if reading.Limit != p.limit {
-		p.meaning = meaning{sharedUntil: p.sharedUntil}
+		p.inferred = inferred{sharedUntil: p.sharedUntil}
 	}
 	rose := p.expires != 0 && reading.Remaining > p.remaining
 	p.sent, p.heard, p.limit, p.remaining = ticket.At, heard, reading.Limit, reading.Remaining
@@ -166,7 +166,7 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 			used := float64(p.limit - p.remaining + p.unseen(&s.traffic))
 			p.bucket = bucket{used: used, at: min(heard, ticket.At+t.margin), full: p.bucket.full}
 		}
-		p.resets = heard
+		p.resetAt = heard
 		p.expires = heard + min(span(p.bucket.used/p.rate)+linger, r.Pushback)
 		return
 	}
@@ -179,13 +179,13 @@ func (p *report) hear(s *state, r *Rule, t *terms, ticket step.Ticket, reply *st
 	if reset < 0 {
 		reset = s.guessReset(t, heard)
 	}
-	resets := heard + min(reset, r.Pushback)
+	resetAt := heard + min(reset, r.Pushback)
 	if inexact := int64(reading.ResetError); sameWindow && reset < 10*inexact {
 		// Each reading rounds up, so the earliest is the best. That matters only in a short
 		// window, and a long one is safer with the latest, as some servers' times wobble.
-		resets = max(min(resets, p.resets), resets-inexact)
+		resetAt = max(min(resetAt, p.resetAt), resetAt-inexact)
 	}
-	p.resets, p.expires = resets, resets+linger
+	p.resetAt, p.expires = resetAt, resetAt+linger
 }
 
 // isSupersededBy reports whether a reading is later than the one in force. Replies
@@ -198,7 +198,7 @@ func (p *report) isSupersededBy(reading *header.Reading, sent, margin int64) boo
 		return sent > p.sent+margin || reading.Remaining < p.remaining && sent+margin >= p.sent
 	case p.isBucket():
 		return sent > p.heard || float64(reading.Remaining-p.remaining) <= float64(sent-p.sent)*p.rate
-	case sent >= p.resets:
+	case sent >= p.resetAt:
 		return true
 	case reading.Reset >= 0 && sent+margin+int64(reading.Reset+reading.ResetError) < p.sent:
 		return false // its window is over
@@ -207,7 +207,7 @@ func (p *report) isSupersededBy(reading *header.Reading, sent, margin int64) boo
 }
 
 // guessReset stands in for a reset time that the server does not give.
-func (s *state) guessReset(t *terms, now int64) int64 {
+func (s *state) guessReset(t *effectiveRule, now int64) int64 {
 	period := s.report.period
 	if len(s.window.entries) > 0 && (period == 0 || period == t.period) {
 		return max(s.window.expiry(0, t)-now, 0)

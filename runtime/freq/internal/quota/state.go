@@ -19,8 +19,8 @@ type state struct {
 	report  report
 }
 
-// terms is a rule with the server's corrections applied.
-type terms struct {
+// An effectiveRule is a rule with the server's corrections applied.
+type effectiveRule struct {
 	limit, period int64
 	size          float64 // of the bucket
 	rate          float64 // permits a nanosecond
@@ -29,7 +29,7 @@ type terms struct {
 	windowed      bool
 }
 
-func (s *state) terms(r *Rule, t *terms) {
+func (s *state) effective(r *Rule, t *effectiveRule) {
 	t.limit, t.period = s.report.correct(r)
 	t.margin = s.latency.margin(t.period)
 	if t.limit == 0 {
@@ -48,12 +48,12 @@ func (s *state) terms(r *Rule, t *terms) {
 	}
 }
 
-// advance forgets what has run out by now, and sets t to the terms in force.
-func (s *state) advance(r *Rule, t *terms, now int64) {
+// advance forgets what has run out by now, and sets t to the rule in force.
+func (s *state) advance(r *Rule, t *effectiveRule, now int64) {
 	if s.report.expires != 0 {
 		s.report.advance(&s.traffic, now)
 	}
-	s.terms(r, t)
+	s.effective(r, t)
 	if s.limit != t.limit {
 		// What was spent under another limit is no debt under this one.
 		s.limit, s.bucket.used = t.limit, min(s.bucket.used, t.size)
@@ -64,7 +64,7 @@ func (s *state) advance(r *Rule, t *terms, now int64) {
 
 // take answers a call. It leaves room for the reserved permits, which others wait for.
 func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Verdict, step.Ticket) {
-	var t terms
+	var t effectiveRule
 	s.advance(r, &t, now)
 	cost := min(ask.Cost, maxCost)
 	if s.tooLarge(r, &t, cost) {
@@ -92,7 +92,7 @@ func (s *state) take(r *Rule, now int64, ask step.Ask, reserved int64) (step.Ver
 
 // tooLarge reports whether a cost can never pass. A share cannot go into debt as a
 // whole bucket can, since every process would do so at once.
-func (s *state) tooLarge(r *Rule, t *terms, cost int64) bool {
+func (s *state) tooLarge(r *Rule, t *effectiveRule, cost int64) bool {
 	if r.share == 0 {
 		return r.Capped && cost > t.limit
 	}
@@ -102,14 +102,14 @@ func (s *state) tooLarge(r *Rule, t *terms, cost int64) bool {
 // needsNoReply reports whether an accepted call would tell nothing of use: another of
 // this very millisecond is being timed, as many before it were, and the key is far
 // from any trouble.
-func (s *state) needsNoReply(t *terms, now int64) bool {
+func (s *state) needsNoReply(t *effectiveRule, now int64) bool {
 	return now/millisecond == s.traffic.last/millisecond && s.used(t) > latencyMemory &&
-		float64(s.used(t)) < t.size/2 && s.latency.extra == 0 && s.pace.run.backoff == 0 && s.report.expires == 0
+		float64(s.used(t)) < t.size/2 && s.latency.extra == 0 && s.pace.streak.backoff == 0 && s.report.expires == 0
 }
 
 // ready returns when a call could pass, or when it is worth asking again. A low call
 // is held back where it would leave others a long wait.
-func (s *state) ready(r *Rule, t *terms, now, cost, reserved int64, low bool) int64 {
+func (s *state) ready(r *Rule, t *effectiveRule, now, cost, reserved int64, low bool) int64 {
 	ready := max(now, s.pace.paused, s.pace.held, s.pace.next)
 	if reserved > 0 {
 		cost += reserved
@@ -146,7 +146,7 @@ func lowReserve(size float64, low bool) float64 {
 	return math.Floor(size / 200)
 }
 
-func (s *state) charge(r *Rule, t *terms, now, cost int64) {
+func (s *state) charge(r *Rule, t *effectiveRule, now, cost int64) {
 	if t.windowed {
 		s.window.add(r, t, now, min(cost, t.limit))
 	}
@@ -159,17 +159,17 @@ func (s *state) charge(r *Rule, t *terms, now, cost int64) {
 }
 
 // used returns the permits that are in use of the limit in force.
-func (s *state) used(t *terms) int64 {
+func (s *state) used(t *effectiveRule) int64 {
 	if t.windowed {
 		return s.window.used
 	}
 	return int64(math.Ceil(s.bucket.used - slack))
 }
 
-func (s *state) fullness(t *terms) float64 { return min(float64(s.used(t))/max(t.size, 1), 1) }
+func (s *state) fullness(t *effectiveRule) float64 { return min(float64(s.used(t))/max(t.size, 1), 1) }
 
 func (s *state) usage(r *Rule, now int64) step.Usage {
-	var t terms
+	var t effectiveRule
 	s.advance(r, &t, now)
 	u := step.Usage{
 		Rate: step.Rate{Limit: t.limit, Period: t.period}, Paused: max(s.pace.paused-now, 0), Room: math.Inf(1),
@@ -201,8 +201,8 @@ func (s *state) usage(r *Rule, now int64) step.Usage {
 
 // expiry returns the time from which s may be dropped.
 func (s *state) expiry(r *Rule) int64 {
-	var t terms
-	s.terms(r, &t)
+	var t effectiveRule
+	s.effective(r, &t)
 	expiry := max(s.pace.expiry(r, s.traffic.last), s.report.expires, s.traffic.last+second)
 	if s.traffic.inFlight() > 0 { // its replies may still have something to say
 		expiry = max(expiry, s.traffic.last+min(2*s.latency.mean, r.Pushback))

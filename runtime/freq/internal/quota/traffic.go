@@ -41,8 +41,8 @@ func (t *traffic) send(now, cost, open, margin, latency int64) (arrived int64) {
 	return t.arrived
 }
 
-// land says that a call is no longer in flight.
-func (t *traffic) land(ticket step.Ticket) {
+// finish says that a call is no longer in flight.
+func (t *traffic) finish(ticket step.Ticket) {
 	if ticket.At >= t.young.at {
 		t.young.permits = max(t.young.permits-ticket.Open, 0)
 	} else if ticket.At >= t.old.at {

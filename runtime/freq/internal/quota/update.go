@@ -29,7 +29,7 @@ func (s *state) update(r *Rule, now int64, u *step.Update) {
 		return
 	}
 
-	var t terms
+	var t effectiveRule
 	s.advance(r, &t, now)
 	if t.isAbsurd(r, ticket.Cost) {
 		ticket.Cost = ticket.Open // It was settled at a cost that was never charged.
@@ -50,8 +50,8 @@ func (s *state) pause(now, span int64) {
 }
 
 // finish takes note of what became of a call. A throttled call gets its permits back.
-func (s *state) finish(r *Rule, t *terms, ticket step.Ticket, reply *step.Update) {
-	s.traffic.land(ticket)
+func (s *state) finish(r *Rule, t *effectiveRule, ticket step.Ticket, reply *step.Update) {
+	s.traffic.finish(ticket)
 	if reply.Latency < 0 {
 		s.report.missed += ticket.Open // the server may have counted it
 		return
@@ -85,8 +85,8 @@ func (s *state) finish(r *Rule, t *terms, ticket step.Ticket, reply *step.Update
 }
 
 // cancel gives back the permits of a call that the server has not counted.
-func (s *state) cancel(r *Rule, t *terms, now int64, ticket step.Ticket) {
-	s.traffic.land(ticket)
+func (s *state) cancel(r *Rule, t *effectiveRule, now int64, ticket step.Ticket) {
+	s.traffic.finish(ticket)
 	s.refund(t, ticket, ticket.Cost)
 	s.pace.adjust(r, t, now, -ticket.Cost)
 	if ticket.At >= s.report.sent {
@@ -94,7 +94,7 @@ func (s *state) cancel(r *Rule, t *terms, now int64, ticket step.Ticket) {
 	}
 }
 
-func (s *state) refund(t *terms, ticket step.Ticket, permits int64) {
+func (s *state) refund(t *effectiveRule, ticket step.Ticket, permits int64) {
 	// The window holds no more of a call than its limit.
 	s.window.refund(ticket.At, min(ticket.Cost, t.limit)-min(ticket.Cost-permits, t.limit))
 	s.bucket.refund(ticket.At, float64(permits))
@@ -102,12 +102,12 @@ func (s *state) refund(t *terms, ticket step.Ticket, permits int64) {
 
 // isAbsurd reports whether a settled cost is more likely a mistake than a reason to lose
 // a whole window that is longer than pushback.
-func (t *terms) isAbsurd(r *Rule, cost int64) bool {
+func (t *effectiveRule) isAbsurd(r *Rule, cost int64) bool {
 	return t.limit > 0 && t.period+t.margin > r.Pushback && float64(cost) > 2*max(float64(t.limit), t.size)
 }
 
 // settle charges what a call owes beyond its estimate, or gives back the difference.
-func (s *state) settle(r *Rule, t *terms, now int64, ticket step.Ticket, cost int64) {
+func (s *state) settle(r *Rule, t *effectiveRule, now int64, ticket step.Ticket, cost int64) {
 	owed := max(cost, 0) - ticket.Cost
 	switch {
 	case owed > 0 && t.isAbsurd(r, cost):

@@ -21,11 +21,11 @@ type window struct {
 	arrived int64 // no permit counts from earlier than this
 }
 
-func (w *window) expiry(i int, t *terms) int64 {
+func (w *window) expiry(i int, t *effectiveRule) int64 {
 	return max(w.entries[i].at+t.margin, w.arrived) + t.span
 }
 
-func (w *window) expire(now int64, t *terms) {
+func (w *window) expire(now int64, t *effectiveRule) {
 	n := 0
 	for ; n < len(w.entries) && w.expiry(n, t) <= now; n++ {
 		w.used -= w.entries[n].permits
@@ -37,7 +37,7 @@ func (w *window) expire(now int64, t *terms) {
 }
 
 // ready returns when there is room for cost. A cost above the limit needs an empty window.
-func (w *window) ready(t *terms, now, cost int64, low bool) int64 {
+func (w *window) ready(t *effectiveRule, now, cost int64, low bool) int64 {
 	room := t.limit - w.used - min(cost+int64(lowReserve(t.size, low)), t.limit)
 	var ready int64
 	for i := 0; i < len(w.entries) && (room < 0 || low); i++ {
@@ -55,7 +55,7 @@ func (w *window) ready(t *terms, now, cost int64, low bool) int64 {
 	return max(ready, now)
 }
 
-func (w *window) add(r *Rule, t *terms, now, cost int64) {
+func (w *window) add(r *Rule, t *effectiveRule, now, cost int64) {
 	if w.used += cost; w.expired == 0 {
 		w.expired = now - 1 // any earlier ticket is from before the key was dropped
 	}
@@ -80,7 +80,7 @@ func (w *window) add(r *Rule, t *terms, now, cost int64) {
 	w.entries = append(w.entries, mark{at, cost})
 }
 
-func nextReset(r *Rule, t *terms, at int64) int64 {
+func nextReset(r *Rule, t *effectiveRule, at int64) int64 {
 	if reset := r.NextReset(time.Unix(0, r.epoch+at)); !reset.IsZero() {
 		return reset.UnixNano() - r.epoch
 	}

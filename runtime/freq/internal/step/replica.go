@@ -118,4 +118,9 @@ const (
 	PollEvery = 500_000_000
 	// ClaimLife is how long a claim outlasts the time when its process should be back.
 	ClaimLife = 250_000_000
+	// RenewEvery is how often a process tells the store of the permits that it holds. They
+	// lapse ten seconds after it last did.
+	RenewEvery = 3_000_000_000
+	// MinMemory is the least time for which a process remembers its use of a shared key.
+	MinMemory = 2_000_000_000
 )

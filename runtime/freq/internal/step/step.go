@@ -47,6 +47,9 @@ type Ask struct {
 	MayBan   bool // a refusal starts or extends a ban, if the rule has one
 }
 
+// MaxCatchUp bounds how much of an Ask's Late is made up for.
+const MaxCatchUp = int64(20 * time.Millisecond)
+
 // A Verdict is the answer to an Ask.
 type Verdict struct {
 	Outcome Outcome

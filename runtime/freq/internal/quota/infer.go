@@ -8,20 +8,20 @@ import (
 	"github.com/retrygen/retrygen/runtime/internal/header"
 )
 
-// meaning is what successive readings of one limit have shown.
-type meaning struct {
+// inferred is what successive readings of one limit have shown.
+type inferred struct {
 	period      int64         // stated or measured; 0 if neither
 	refill      header.Refill // as stated, or Bucket once readings have shown that
 	wholePeriod bool          // period is not just the longest reset that was seen
 	matches     bool          // period is the rule's, so the server's limit replaces the rule's
-	timeless    bool          // the server states a rate, but no reset
+	noReset     bool          // the server states a rate, but no reset
 
 	// An earlier reading, to compare the next ones with.
-	earlier struct{ used, reset, resets int64 }
+	earlier struct{ used, reset, resetAt int64 }
 
-	// dry is the least count of permits ever sent at which the server could run out, if
-	// nobody else spent any. Running lower than that shows that somebody does.
-	dry         int64
+	// exhaustedAt is the value of traffic.sent at which the server's count would reach zero if
+	// only this program spent it. A count that falls faster shows that others do.
+	exhaustedAt int64
 	sharedUntil int64
 }
 
@@ -57,24 +57,24 @@ func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Re
 	default:
 		p.period = max(p.period, reset)
 	}
-	p.timeless = reading.Period > 0 && p.period <= r.Pushback && p.limit > 0 && (reset < 0 || p.remaining < 0) && reading.Refill != header.Bucket
+	p.noReset = reading.Period > 0 && p.period <= r.Pushback && p.limit > 0 && (reset < 0 || p.remaining < 0) && reading.Refill != header.Bucket
 	p.matches = r.Limit > 0 && !r.overridden && p.limit > 0 && p.limit/maxRaise <= r.Limit && p.period > 0 &&
 		math.Abs(float64(p.period-r.Period)) <= float64(r.Period/8+min(inexact, r.Period/2))
 
 	if p.remaining >= 0 {
-		dry := max(p.remaining+p.counted, 1)
-		if p.dry != 0 && (reply.Throttled && p.explains(reading, ticket.Cost) || p.remaining+2*reading.Rounding < p.dry-s.traffic.sent) {
-			p.sharedUntil, p.dry = p.heard+10*min(max(p.period, minute), r.Pushback), dry
+		exhaustedAt := max(p.remaining+p.counted, 1)
+		if p.exhaustedAt != 0 && (reply.Throttled && p.explains(reading, ticket.Cost) || p.remaining+2*reading.Rounding < p.exhaustedAt-s.traffic.sent) {
+			p.sharedUntil, p.exhaustedAt = p.heard+10*min(max(p.period, minute), r.Pushback), exhaustedAt
 		}
-		p.dry = max(p.dry, dry)
+		p.exhaustedAt = max(p.exhaustedAt, exhaustedAt)
 	}
 }
 
 // tellBucketFromWindow compares a reading with an earlier one whose reset has not
 // come yet. A window's reset only draws nearer. A bucket's recedes, in proportion to
 // what is missing from it.
-func (m *meaning) tellBucketFromWindow(sent, heard, used, reset, inexact int64) {
-	if e := &m.earlier; heard < e.resets && e.used > 0 {
+func (m *inferred) tellBucketFromWindow(sent, heard, used, reset, inexact int64) {
+	if e := &m.earlier; heard < e.resetAt && e.used > 0 {
 		growth := float64(used) / float64(e.used)
 		expected := float64(e.reset) * growth
 		tolerance := float64(inexact)*(1+growth) + expected/float64(e.used)
@@ -90,7 +90,7 @@ func (m *meaning) tellBucketFromWindow(sent, heard, used, reset, inexact int64) 
 		}
 	}
 	// The reset may have been rounded up, so it is sure not to come only until a little sooner.
-	m.earlier.used, m.earlier.reset, m.earlier.resets = used, reset, sent+reset-inexact
+	m.earlier.used, m.earlier.reset, m.earlier.resetAt = used, reset, sent+reset-inexact
 }
 
 // refillRate returns the permits a nanosecond that come back, or 0 for a window.

@@ -6,23 +6,23 @@ import (
 	"github.com/retrygen/retrygen/runtime/freq/internal/step"
 )
 
-// A stock is the permits of one key that the store has granted and no call has used,
+// A buffer is the permits of one key that the store has granted and no call has used,
 // earliest first. They were asked for the key's waiters, or leased.
-type stock []lot
+type buffer []chunk
 
-// A lot is what is left of one grant.
-type lot struct {
+// A chunk is what is left of one grant.
+type chunk struct {
 	step.Grant
 	received int64
-	count    int64 // permits in use, with all of the lot's
+	count    int64 // permits in use, with all of the chunk's
 	from     source
 }
 
-// dueAt returns when the lot's first n permits are due.
-func (l *lot) dueAt(n int64) int64 { return l.received + max(l.Wait-(l.Permits-n)*l.Spacing, 0) }
+// dueAt returns when the chunk's first n permits are due.
+func (l *chunk) dueAt(n int64) int64 { return l.received + max(l.Wait-(l.Permits-n)*l.Spacing, 0) }
 
-// dueBy returns how many of the lot's permits are due by then.
-func (l *lot) dueBy(time int64) int64 {
+// dueBy returns how many of the chunk's permits are due by then.
+func (l *chunk) dueBy(time int64) int64 {
 	early := l.received + l.Wait - time
 	switch {
 	case time < l.received || early > 0 && l.Spacing == 0:
@@ -33,8 +33,8 @@ func (l *lot) dueBy(time int64) int64 {
 	return max(l.Permits-step.CeilDiv(early, l.Spacing), 0)
 }
 
-// cut takes n permits off the front of the lot, and returns them.
-func (l *lot) cut(n int64) portion {
+// cut takes n permits off the front of the chunk, and returns them.
+func (l *chunk) cut(n int64) portion {
 	due := l.dueAt(n)
 	l.Permits -= n
 	ticket := l.Ticket
@@ -42,23 +42,23 @@ func (l *lot) cut(n int64) portion {
 	return portion{ticket: ticket, due: due, count: max(l.count-l.Permits, n), from: l.from}
 }
 
-// A portion is one call's permits out of a stock.
+// A portion is one call's permits out of a buffer.
 type portion struct {
 	ticket     step.Ticket
 	due, count int64
 	from       source
 }
 
-func (s stock) permits() (permits int64) {
+func (s buffer) permits() (permits int64) {
 	for i := range s {
 		permits += s[i].Permits
 	}
 	return permits
 }
 
-// find returns the lot that holds the last of the first cost permits, and when that is
-// due. The lot is nil if the stock has too few.
-func (s stock) find(cost int64) (_ *lot, due int64) {
+// find returns the chunk that holds the last of the first cost permits, and when that is
+// due. The chunk is nil if the buffer has too few.
+func (s buffer) find(cost int64) (_ *chunk, due int64) {
 	for i := range s {
 		if cost <= s[i].Permits {
 			return &s[i], s[i].dueAt(cost)
@@ -68,8 +68,8 @@ func (s stock) find(cost int64) (_ *lot, due int64) {
 	return nil, 0
 }
 
-// take removes permits, which the stock must have.
-func (s *stock) take(cost int64) (taken portion) {
+// take removes permits, which the buffer must have.
+func (s *buffer) take(cost int64) (taken portion) {
 	for left := cost; left > 0; {
 		first := &(*s)[0]
 		n := min(left, first.Permits)
@@ -83,7 +83,7 @@ func (s *stock) take(cost int64) (taken portion) {
 
 // expire removes the permits that were due by then, except the first keep of them, and
 // passes cancel each part that it removes.
-func (s *stock) expire(by, keep int64, cancel func(portion)) {
+func (s *buffer) expire(by, keep int64, cancel func(portion)) {
 	for i := range *s {
 		l := &(*s)[i]
 		stale := l.dueBy(by)
@@ -92,5 +92,5 @@ func (s *stock) expire(by, keep int64, cancel func(portion)) {
 		}
 		keep -= min(l.Permits, keep)
 	}
-	*s = slices.DeleteFunc(*s, func(l lot) bool { return l.Permits == 0 })
+	*s = slices.DeleteFunc(*s, func(l chunk) bool { return l.Permits == 0 })
 }

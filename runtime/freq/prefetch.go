@@ -25,9 +25,9 @@ const (
 	minBusy   = 4
 )
 
-// supply is the part of a remote that keeps its stock filled. Waiters never ask the store
+// prefetch is the part of a remote that keeps its buffer filled. Waiters never ask the store
 // about the key that they wait for: one request at a time asks for them all.
-type supply struct {
+type prefetch struct {
 	refill  *request // under way, or nil
 	asked   step.Ask // by the last refill
 	askedAt int64
@@ -50,10 +50,10 @@ type supply struct {
 	timerAt int64 // 0 if the timer is not set
 }
 
-// peek decides n from the stock, or says that the store must be asked.
+// peek decides n from the buffer, or says that the store must be asked.
 func (r *remote) peek(n *need, now int64) {
 	r.expire(now)
-	switch l, due := r.stock.find(n.cost); {
+	switch l, due := r.buffer.find(n.cost); {
 	case l != nil && due > now:
 		n.verdict, n.from = step.Verdict{Count: l.count, Wait: due - now}, l.from
 	case l != nil:
@@ -66,33 +66,33 @@ func (r *remote) peek(n *need, now int64) {
 	}
 }
 
-func (r *remote) takeFromStock(cost, now int64) portion {
+func (r *remote) takeBuffered(cost, now int64) portion {
 	r.noteDemand(cost, now)
-	return r.stock.take(cost)
+	return r.buffer.take(cost)
 }
 
-// expire gives back the permits that have not been used in time. If the stock has all that the
+// expire gives back the permits that have not been used in time. If the buffer has all that the
 // first waiter needs, those stay, as it has been woken for them.
 func (r *remote) expire(now int64) {
-	if len(r.stock) == 0 || r.stock[0].dueAt(1) >= now-step.LeaseLife {
+	if len(r.buffer) == 0 || r.buffer[0].dueAt(1) >= now-step.LeaseLife {
 		return
 	}
 	var keep int64
-	if q := r.cell.queue; q != nil && !q.first().parked && q.first().cost <= r.stock.permits() {
+	if q := r.cell.queue; q != nil && !q.first().parked && q.first().cost <= r.buffer.permits() {
 		keep = q.first().cost
 	}
-	r.unstock(now-step.LeaseLife-1, keep, now)
+	r.giveBack(now-step.LeaseLife-1, keep, now)
 }
 
-// unstock gives back the permits that are due by then, except the first keep of them.
-func (r *remote) unstock(by, keep, now int64) {
+// giveBack gives back the permits that are due by then, except the first keep of them.
+func (r *remote) giveBack(by, keep, now int64) {
 	// A Cancel returns spaced permits only if no later one builds on them. Under mixed costs that
 	// would lose much of what is granted for waiters, so theirs are settled at nothing instead.
 	kind := step.Cancel
 	if r.limit != nil && r.rule.Smooth && r.cell.queue != nil {
 		kind = step.Settle
 	}
-	r.stock.expire(by, keep, func(p portion) { r.submit(step.Update{Kind: kind, Ticket: p.ticket}, p.from, now) })
+	r.buffer.expire(by, keep, func(p portion) { r.submit(step.Update{Kind: kind, Ticket: p.ticket}, p.from, now) })
 }
 
 // ahead is how far ahead permits are asked for. Under a rule with a ban they are not, as
@@ -138,14 +138,14 @@ func (r *remote) plan(now int64) (send bool) {
 		}
 		r.servedAt, r.claiming, r.asked = 0, false, step.Ask{}
 	}
-	for i := range r.stock {
-		if expiry := r.stock[i].dueAt(r.stock[i].Permits) + step.LeaseLife + 1; expiry > now {
+	for i := range r.buffer {
+		if expiry := r.buffer[i].dueAt(r.buffer[i].Permits) + step.LeaseLife + 1; expiry > now {
 			next = min(next, expiry)
 			break
 		}
 	}
 	// The store is to hear of held permits, and of those that passed without it, even if no call comes.
-	if r.held > 0 || r.fallback.owes(now) {
+	if r.held > 0 || r.inOutage.owes(now) {
 		if r.renewAt > now {
 			next = min(next, r.renewAt)
 		} else {
@@ -164,7 +164,7 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 	if r.servedAt == 0 {
 		r.servedAt = now
 	}
-	first, have := q.first(), r.stock.permits()
+	first, have := q.first(), r.buffer.permits()
 	priority := first.rank.priority
 	for priority > Low && q.costFrom(priority) <= have {
 		priority--
@@ -197,7 +197,7 @@ func (r *remote) planRefill(q *queue, now int64) (next int64) {
 		request.Kind = step.Look
 	default:
 		if have < first.cost {
-			r.unstock(math.MaxInt64, 0, now)
+			r.giveBack(math.MaxInt64, 0, now)
 			wanted += have
 		}
 		request.More, request.Ahead, request.Claims = min(max(wanted-ask.Cost, 0), maxPermits), r.ahead(), true

@@ -14,19 +14,19 @@ const (
 	unknownShare = 0.1
 )
 
-// A fallback counts one key while the store cannot, as the rule's Outage says.
-type fallback struct {
+// An outageCounter counts one key while the store cannot, as the rule's Outage says.
+type outageCounter struct {
 	step.Counter // nil if every call is refused
 	remote       *remote
 	passed       int64 // permits that the store does not know of
 	paused       bool  // there has been a pause that the store does not know of
 }
 
-func (r *remote) newFallback(now int64, since time.Time) *fallback {
-	f, rate, share := &fallback{remote: r}, r.rate(r.cell), 1.0
+func (r *remote) newOutageCounter(now int64, since time.Time) *outageCounter {
+	o, rate, share := &outageCounter{remote: r}, r.rate(r.cell), 1.0
 	outage := r.rule.Outage
 	if outage.kind == outageRefuse {
-		return f
+		return o
 	}
 	if outage.kind == outageShare {
 		at, known := now, false
@@ -37,35 +37,35 @@ func (r *remote) newFallback(now int64, since time.Time) *fallback {
 			share = unknownShare
 		}
 	}
-	f.Counter = r.replica.Counter(rate, now, share, r.held)
+	o.Counter = r.replica.Counter(rate, now, share, r.held)
 
 	switch outage.kind {
 	case outagePass:
 		open := &fixedRate{Counter: new(limit.Rule).NewCounter(), rate: step.Rate{Limit: maxPermits, Period: 1}}
-		open.Update(rate, now, step.Update{Kind: step.Pause, Span: f.Usage(rate, now).Paused})
-		f.Counter = open
+		open.Update(rate, now, step.Update{Kind: step.Pause, Span: o.Usage(rate, now).Paused})
+		o.Counter = open
 	case outageLocal:
 		own := r.rule
 		own.Smooth, own.Burst, own.Reset = own.Smooth || own.Quota, min(own.Burst, outage.limit), nil
-		f.Counter = &fixedRate{Counter: own.limitAlgorithm().NewCounter(), rate: step.Rate{Limit: int64(outage.limit), Period: int64(outage.period)}, within: f.Counter}
+		o.Counter = &fixedRate{Counter: own.limitAlgorithm().NewCounter(), rate: step.Rate{Limit: int64(outage.limit), Period: int64(outage.period)}, within: o.Counter}
 	}
-	return f
+	return o
 }
 
 // decide answers a request that the store could not.
-func (f *fallback) decide(q *request, now int64) {
-	r := f.remote
+func (o *outageCounter) decide(q *request, now int64) {
+	r := o.remote
 	switch q.Kind {
 	case step.Take:
 		q.Answer = step.Answer{Verdict: step.Verdict{Wait: outageWait}, Grants: q.grant[:0]}
 		switch {
 		case q.abandoned:
-		case f.Counter == nil:
+		case o.Counter == nil:
 			q.err = ErrOutage
-		case r.budget == nil && r.rule.Outage.kind != outagePass:
+		case r.keyLimit == nil && r.rule.Outage.kind != outagePass:
 			q.err = ErrTooManyKeys
 		default:
-			f.take(q, now)
+			o.take(q, now)
 		}
 	case step.SetRate, step.Reset, step.Look:
 		q.err = ErrOutage
@@ -74,58 +74,58 @@ func (f *fallback) decide(q *request, now int64) {
 		if u.Ticket.At, u.Ticket.Mark = 0, 0; q.from >= fromOutage {
 			u.Ticket = q.portion.ticket
 		}
-		f.update(now, u)
+		o.update(now, u)
 	}
 }
 
-func (f *fallback) take(q *request, now int64) {
-	verdict, ticket := f.Take(f.remote.rate(f.remote.cell), now, q.Ask)
+func (o *outageCounter) take(q *request, now int64) {
+	verdict, ticket := o.Take(o.remote.rate(o.remote.cell), now, q.Ask)
 	if verdict.Outcome == step.TooLarge {
 		q.err = ErrOutage // The cost is too large only for this process's share.
 		return
 	}
 	if q.Answer.Verdict = verdict; verdict.Allowed() {
 		q.Answer.Grants = append(q.Answer.Grants, step.Grant{Permits: q.Ask.Cost, Ticket: ticket})
-		f.charge(q.Ask.Cost)
+		o.charge(q.Ask.Cost)
 	}
 }
 
-func (f *fallback) charge(permits int64) {
-	if f.remote.rule.Outage.kind != outagePass {
-		f.passed = min(max(f.passed+permits, 0), maxPermits)
+func (o *outageCounter) charge(permits int64) {
+	if o.remote.rule.Outage.kind != outagePass {
+		o.passed = min(max(o.passed+permits, 0), maxPermits)
 	}
 }
 
-// update does nothing to a nil fallback.
-func (f *fallback) update(now int64, u step.Update) {
-	if f != nil && f.Counter != nil {
-		f.Update(f.remote.rate(f.remote.cell), now, u)
-		f.paused = f.paused || u.Kind == step.Pause || u.Throttled
+// update does nothing to a nil outage counter.
+func (o *outageCounter) update(now int64, u step.Update) {
+	if o != nil && o.Counter != nil {
+		o.Update(o.remote.rate(o.remote.cell), now, u)
+		o.paused = o.paused || u.Kind == step.Pause || u.Throttled
 		if u.Kind == step.Cancel || u.Kind == step.Settle {
-			f.charge(u.Cost - u.Ticket.Cost)
+			o.charge(u.Cost - u.Ticket.Cost)
 		}
 	}
 }
 
-// owes reports whether the store has missed anything that still matters. The fallback may be nil.
-func (f *fallback) owes(now int64) bool {
-	if f == nil || f.Counter == nil || f.passed <= 0 && !f.paused {
+// owes reports whether the store has missed anything that still matters. The outage counter may be nil.
+func (o *outageCounter) owes(now int64) bool {
+	if o == nil || o.Counter == nil || o.passed <= 0 && !o.paused {
 		return false
 	}
-	usage := f.Usage(f.remote.rate(f.remote.cell), now)
-	return f.passed > 0 && usage.Used > 0 || f.paused && usage.Paused > 0
+	usage := o.Usage(o.remote.rate(o.remote.cell), now)
+	return o.passed > 0 && usage.Used > 0 || o.paused && usage.Paused > 0
 }
 
-// arrears appends the requests that tell the store what it missed.
-func (f *fallback) arrears(requests []*step.Request, now int64) []*step.Request {
-	if !f.owes(now) {
+// appendUnreported appends the requests that tell the store what it missed.
+func (o *outageCounter) appendUnreported(requests []*step.Request, now int64) []*step.Request {
+	if !o.owes(now) {
 		return requests
 	}
-	usage := f.Usage(f.remote.rate(f.remote.cell), now)
-	if used := min(f.passed, usage.Used); used > 0 {
+	usage := o.Usage(o.remote.rate(o.remote.cell), now)
+	if used := min(o.passed, usage.Used); used > 0 {
 		requests = append(requests, &step.Request{Update: step.Update{Kind: step.Settle, Cost: used}})
 	}
-	if f.paused && usage.Paused > 0 {
+	if o.paused && usage.Paused > 0 {
 		requests = append(requests, &step.Request{Update: step.Update{Kind: step.Pause, Span: usage.Paused}})
 	}
 	return requests
