@@ -226,3 +226,25 @@ func TestARetryUsesTheMemberThatBeforeMended(t *testing.T) {
 		assert.NoError(t, err, d.take())
 	})
 }
+
+// A call that only slept and asked again could be overtaken for ever.
+func TestAPoolsCallWaitsInTheRulesQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := freq.New()
+		method := definePool(t, false, members("a/main", "b/main"), wrap.Spec[int]{
+			Rules: []freq.Rule{{Name: "q", Quota: true, Limit: 1, Period: time.Minute}},
+		}, wrap.WithLimiter(limiter))
+		var wg sync.WaitGroup
+		for range 3 {
+			wg.Go(func() {
+				_, err := method.Call(t.Context(), failing(nil))
+				assert.NoError(t, err)
+			})
+		}
+		synctest.Wait()
+		usage, err := limiter.Usage(t.Context(), "q@main")
+		require.NoError(t, err)
+		assert.Equal(t, 2, usage.Waiters)
+		wg.Wait()
+	})
+}

@@ -60,13 +60,10 @@ func (q *Queued[T]) Accept(ctx context.Context, charges []freq.Charge) (State, m
 	return q.runner.plan.accept(ctx, charges)
 }
 
-// Take takes a turn. If that ends the call, it returns the outcome. Fallback may be nil.
+// Take takes a turn. The outcome counts only if that ends the call. Fallback may be nil.
 func (q *Queued[T]) Take(ctx context.Context, turn *Turn, fn func(context.Context) (T, error), fallback func(context.Context, error) (T, error)) (outcome Result[T]) {
 	c := q.runner.plan.openTurn(ctx, turn)
 	q.runner.run(c, &outcome.Value, fn, fallback, nil)
-	if !turn.Done {
-		return Result[T]{}
-	}
 	outcome.Err, outcome.Attempts = c.err, c.Attempts
 	return outcome
 }

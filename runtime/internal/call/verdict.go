@@ -161,8 +161,6 @@ func (c *call) readTraffic(e *evidence, seen *scope.Traffic) {
 			c.ctx.Err() == nil && WroteNothing(seen.Stage, a.Err, a.TimedOut) && !failure.Untrusted(a.Err)
 	}
 	switch {
-	case !e.unsent && !a.Throttled && a.Status/100 != 4:
-		return
 	case seen.Request != nil: // wrap.Transport knows each request's method and status
 		// A reply can be a success with a throttle in its body.
 		e.maybeDone = seen.Effects > 1 || seen.Effects == 1 && (!a.Throttled || !seen.Accepted)
