@@ -152,6 +152,22 @@ func TestOutageOfTheEngineDoesNotResend(t *testing.T) {
 	})
 }
 
+func TestATurnThatCannotBeStoredIsReportedAsNotStarted(t *testing.T) {
+	inBubble(t, func(t *testing.T, engine durable.Engine) {
+		var outcomes []wrap.Outcome
+		faulty := &faultyEngine{Engine: engine}
+		observer := wrap.WithObserver(wrap.Observer{End: func(_ context.Context, e wrap.EndEvent) {
+			outcomes = append(outcomes, e.Outcome)
+			faulty.fail(nil)
+		}})
+		p := (&mailer{wrapOpts: []wrap.Option{observer}}).on(t, faulty)
+		p.send(letter{})
+		faulty.fail(errors.New("disk full"))
+		p.runFor(time.Hour)
+		assert.Equal(t, []wrap.Outcome{wrap.NotStarted, wrap.Succeeded}, outcomes)
+	})
+}
+
 func TestPanicAndTypedNilEndTheCall(t *testing.T) {
 	inBubble(t, func(t *testing.T, engine durable.Engine) {
 		p := (&mailer{opts: []durable.Option{durable.WithWorkers(1)}, attempt: func(_ context.Context, l letter) (string, error) {

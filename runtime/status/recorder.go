@@ -81,7 +81,7 @@ func (r *Recorder) end(_ context.Context, e wrap.EndEvent) {
 			if !e.Queued { // a queued call waits, or is set aside
 				m.Failed++
 			}
-		case wrap.Rescheduled, wrap.Canceled: // one is not over, and the other was ended by its caller
+		case wrap.Rescheduled, wrap.NotStarted, wrap.Canceled: // it is not over, or was ended by its caller
 		default:
 			m.Failed++
 		}

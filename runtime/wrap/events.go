@@ -118,7 +118,8 @@ const (
 	BudgetSpent       Outcome = "budget-spent"
 	BreakerOpen       Outcome = "breaker-open"
 	Limited           Outcome = "limited"
-	BadCharge         Outcome = "bad-charge" // a nil on the way to a key, or an impossible cost
+	BadCharge         Outcome = "bad-charge"  // a nil on the way to a key, or an impossible cost
+	NotStarted        Outcome = "not-started" // a queued call could not be read, or stored as running
 )
 
 // A QueueEvent says what became of a queued call.

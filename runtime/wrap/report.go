@@ -103,6 +103,7 @@ var outcomes = []struct {
 	{call.ErrBudget, BudgetSpent},
 	{call.ErrBreakerOpen, BreakerOpen},
 	{call.ErrPanicked, Panicked},
+	{call.ErrQueue, NotStarted},
 }
 
 func outcomeOf(end *call.End) Outcome {

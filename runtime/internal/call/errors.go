@@ -24,6 +24,7 @@ var (
 var (
 	ErrPanicked = errors.New("the call panicked")
 	ErrBefore   = errors.New("the function to run before a retry failed")
+	ErrQueue    = errors.New("the queue could not start the attempt")
 )
 
 // Errors makes the error types that package retry declares. They are declared there

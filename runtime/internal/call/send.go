@@ -82,10 +82,14 @@ func (c *call) lastChecks(m *Member) (refusal error) {
 	if c.turn == nil || c.turn.Ready == nil {
 		return nil
 	}
+	var account string
 	if c.plan.accounts && !m.Policy.Idempotent {
-		return c.turn.Ready(m.Account.Name)
+		account = m.Account.Name
 	}
-	return c.turn.Ready("")
+	if err := c.turn.Ready(account); err != nil {
+		return fmt.Errorf("%w: %w", ErrQueue, err)
+	}
+	return nil
 }
 
 // startAttempt counts an attempt, and returns its context.
