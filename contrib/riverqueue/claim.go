@@ -14,6 +14,10 @@ import (
 // process may die, or release the call and stop, and neither writes to the call's row.
 const recheckAfter = time.Second
 
+// lockedPause is when to come back to a lane whose due calls are all locked. Another worker's
+// lock lasts a moment, but that of an operator's open transaction may last for hours.
+const lockedPause = 100 * time.Millisecond
+
 // unsynced lets a statement commit without waiting for the disk. A claim that a crash of the
 // database loses had no attempt made under it, as the write before an attempt syncs it too.
 const unsynced = `set_config('synchronous_commit', 'off', true)`
@@ -28,15 +32,16 @@ const unclaimed = `
 // Take implements [durable.Engine]. It costs one round trip.
 func (e *Engine) Take(ctx context.Context, name string, lane durable.Lane) (entry durable.Entry, next time.Time, err error) {
 	now := time.Now()
+	var found, claimed bool
 	var batch pgx.Batch // runs as one transaction
 	batch.Queue(e.sql(`
 		WITH first AS (SELECT `+columns+unclaimed+` AND due <= $3 ORDER BY due, id LIMIT 1 FOR UPDATE SKIP LOCKED),
 		claimed AS (INSERT INTO {schema}.retrygen_claim (call, worker) SELECT id, $4 FROM first ON CONFLICT DO NOTHING RETURNING call)
-		SELECT `+columns+` FROM first WHERE EXISTS (SELECT FROM claimed)`),
+		SELECT `+columns+`, EXISTS (SELECT FROM claimed) FROM first`),
 		name, lane, now, e.worker,
 	).Query(func(rows pgx.Rows) (err error) {
-		if rows.Next() {
-			entry, err = scanEntry(rows)
+		if found = rows.Next(); found {
+			entry, err = scanEntryAnd(rows, &claimed)
 		}
 		return err
 	})
@@ -54,14 +59,14 @@ func (e *Engine) Take(ctx context.Context, name string, lane durable.Lane) (entr
 		return durable.Entry{}, time.Time{}, explain(err) // a claim that was made all the same is not renewed
 	}
 
-	if entry.ID != 0 {
-		if e.hold(entry.ID) {
-			claims--
-		} else { // its claim had lapsed while a worker here still had it, and is now restored
-			entry = durable.Entry{}
-		}
+	if claimed && e.hold(entry.ID) {
+		claims--
+	} else { // another worker was quicker, or one here still has the call, whose lapsed claim is now restored
+		entry = durable.Entry{}
 	}
-	next = time.Time(due)
+	if next = time.Time(due); !found && !next.IsZero() && !next.After(now) {
+		next = now.Add(lockedPause)
+	}
 	if recheck := now.Add(recheckAfter); claims > 0 && (next.IsZero() || next.After(recheck)) {
 		next = recheck
 	}

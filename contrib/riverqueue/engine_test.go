@@ -163,6 +163,26 @@ func TestWriteThatCommitsLateIsNoticed(t *testing.T) {
 	awaitLane(t, lanes, 9)
 }
 
+func TestALockedCallIsNotAskedForInALoop(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, newDatabase(t))
+	engine := open(t, pool)
+	id := add(t, engine, 1)
+	operator, err := pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer operator.Rollback(t.Context()) //nolint:errcheck // only if the test fails
+	_, err = operator.Exec(t.Context(), `SELECT FROM retrygen.retrygen_call FOR UPDATE`)
+	require.NoError(t, err)
+
+	asked := time.Now()
+	entry, next := take(t, engine)
+	assert.Zero(t, entry.ID)
+	assert.True(t, next.After(asked), next)
+	require.NoError(t, operator.Commit(t.Context()))
+	entry, _ = take(t, engine)
+	assert.Equal(t, id, entry.ID)
+}
+
 func TestPauseReachesOtherProcessesHoweverShort(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, newDatabase(t))

@@ -60,10 +60,13 @@ func (e *Engine) entries(ctx context.Context, clauses string, args ...any) ([]du
 
 const columns = `id, name, lane, status, data, due, revision`
 
-func scanEntry(row pgx.CollectableRow) (durable.Entry, error) {
+func scanEntry(row pgx.CollectableRow) (durable.Entry, error) { return scanEntryAnd(row) }
+
+// scanEntryAnd also scans the columns that follow an entry's.
+func scanEntryAnd(row pgx.CollectableRow, more ...any) (durable.Entry, error) {
 	var entry durable.Entry
 	var due zeronull.Timestamptz
-	err := row.Scan(&entry.ID, &entry.Name, &entry.Lane, &entry.Status, &entry.Data, &due, &entry.Revision)
+	err := row.Scan(append([]any{&entry.ID, &entry.Name, &entry.Lane, &entry.Status, &entry.Data, &due, &entry.Revision}, more...)...)
 	entry.Due = time.Time(due)
 	return entry, err
 }
