@@ -129,7 +129,7 @@ func (a *allowance) takeIfFree(charge Charge) (count, mark int64) {
 
 // takeQuotaIfFree is takeIfFree for a quota.
 func (a *allowance) takeQuotaIfFree(ctx context.Context, charge Charge, p *part) (count int64) {
-	if charge.missing || charge.extra < 0 {
+	if charge.missing || charge.Cost() <= 0 {
 		return 0
 	}
 	ask := step.Ask{Cost: charge.Cost(), Priority: int8(priorityOf(ctx))}
