@@ -48,7 +48,8 @@ func (r *Rule) shareOf(s State, rate step.Rate, now int64, share float64) *count
 	return c
 }
 
-func scale(n int64, share float64) int64 { return int64(math.Round(float64(n) * share)) }
+// scale is capped, as the greatest int64 rounds to a float64 that would not convert back.
+func scale(n int64, share float64) int64 { return int64(min(math.Round(float64(n)*share), 1<<62)) }
 
 func (c *counter) rate(whole step.Rate) step.Rate {
 	return step.Rate{Limit: max(scale(whole.Limit, c.share)+c.extra, 1), Period: whole.Period}

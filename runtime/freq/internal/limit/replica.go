@@ -180,12 +180,7 @@ func (p *replica) Decode(reply string, run *step.Run) bool {
 
 // readState returns the count and the end as Redis has them.
 func (p *replica) readState(f *fields, run *step.Run, serverTime int64) (count, end int64) {
-	local := func(at int64) int64 {
-		if at <= serverTime {
-			return 0
-		}
-		return run.Now + (at-serverTime)*micro
-	}
+	local := func(at int64) int64 { return run.Now + (at-serverTime)*micro }
 	if !p.rule.Inflight {
 		end, count = f.next(), f.next()
 		p.state = State{End: local(end), Count: count, Banned: local(f.next()), Debt: strings.HasPrefix(f.text, "0")}
