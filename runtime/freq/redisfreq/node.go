@@ -151,9 +151,6 @@ func (n *node) conclude(l *lane, runs []run, t trip) {
 			decode(slices.Concat(r.keys, waiting), refusal)
 		}
 	}
-	if t.err != nil {
-		*l = *newLane() // The run that was given up may yet leave its record.
-	}
 	for _, key := range again {
 		n.Send(key)
 	}
