@@ -36,7 +36,8 @@ func programOf(script *step.Script) *program {
 }
 
 // A lane sends one batch at a time, and numbers them. Redis keeps the reply to
-// a lane's last run, and so can tell a resend from a new run.
+// a lane's last run, and so can tell a resend from a new run. It also ignores a run that
+// was given up, if a later one has overtaken it.
 type lane struct {
 	id     string
 	number int64
@@ -117,7 +118,7 @@ func (s *store) encode(l *lane, r *run) {
 	for _, key := range r.keys {
 		// Most keys of a run ask the same, and can share one string.
 		l.buffer = key.Encode(l.buffer[:0], known.of(key.Address().Rule), maxRequests/len(r.keys))
-		if last := r.args[len(r.args)-1]; last == any(string(l.buffer)) {
+		if last := r.args[len(r.args)-1]; last.(string) == string(l.buffer) {
 			r.args = append(r.args, last)
 		} else {
 			r.args = append(r.args, string(l.buffer))
