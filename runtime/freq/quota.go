@@ -31,7 +31,7 @@ func newQuota(rule *Rule) step.Algorithm {
 
 func (r *gateRule) watchResponses(seen bool) {
 	switch blind := &r.algorithm.(*quotaAlgorithm).blind; {
-	case blind.Load() < 0:
+	case blind.Load() < 0: // Replies then only read it, so cores do not contend for it.
 	case seen:
 		blind.Store(math.MinInt64)
 	case blind.Add(1) == maxBlind:

@@ -92,7 +92,7 @@ func (a *allowance) sumUp() Usage {
 	sum, now := Usage{Keys: -1, Granted: a.granted.Load()}, a.limiter.now() // The empty key comes first, and is not counted.
 	a.cells.Each(func(c *cell) {
 		if c.details != nil {
-			now = a.limiter.now()
+			now = a.limiter.now() // A Counter's time must not go back. Plain keys are spared the clock.
 		}
 		u := a.report(c, now)
 		if sum.Keys++; sum.Keys <= 1 && sum.Used == 0 || u.Used > sum.Used {
