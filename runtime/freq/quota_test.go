@@ -47,8 +47,8 @@ func waitAt(t testing.TB, gate *freq.Gate) time.Duration {
 	return wait
 }
 
-func roomAt(t testing.TB, gate *freq.Gate, charges ...freq.Charge) int {
-	_, room := gate.Estimate(t.Context(), charges...)
+func roomAt(t testing.TB, gate *freq.Gate) int {
+	_, room := gate.Estimate(t.Context())
 	return int(room)
 }
 
@@ -125,7 +125,7 @@ func TestWhatBecomesOfAQuotasPermits(t *testing.T) {
 		"answered":  {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{}) }, 40},
 		"failed":    {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{Unanswered: true}) }, 40},
 		"throttled": {func(ctx context.Context, p *freq.Permit) { p.Finish(ctx, freq.Reply{Throttled: true}) }, 0},
-		"unsent":    {func(ctx context.Context, p *freq.Permit) { p.Cancel() }, 0},
+		"unsent":    {func(_ context.Context, p *freq.Permit) { p.Cancel() }, 0},
 		"settled":   {func(ctx context.Context, p *freq.Permit) { p.Settle(ctx, "quota", 7); p.Finish(ctx, freq.Reply{}) }, 7},
 		"settled twice, later": {func(ctx context.Context, p *freq.Permit) {
 			p.Finish(ctx, freq.Reply{})

@@ -185,6 +185,19 @@ func TestPausesDoubleUntilACallIsAccepted(t *testing.T) {
 	assert.Zero(t, k.wait(1), "one run of throttles does not slow the pace")
 }
 
+// In a fleet, other processes go on until they hear of a throttle. If one of their calls ended
+// the streak, the next throttle would set the pace from a span in which nothing was sent.
+func TestACallSentDuringAPauseEndsNoStreak(t *testing.T) {
+	k := newKey(t, 0, 0)
+	throttled := k.send(1)
+	k.now += 15 * millisecond
+	unaware := k.send(1)
+	k.update(&k.rule, k.now, &step.Update{Kind: step.Finish, Ticket: throttled, Latency: 10 * millisecond, Throttled: true})
+	k.now += 10 * millisecond
+	k.finish(unaware, step.Update{})
+	assert.NotZero(t, k.pace.streak.backoff)
+}
+
 func TestCallsUnderWayShareOnePause(t *testing.T) {
 	k := newKey(t, 1000, minute)
 	var tickets []step.Ticket

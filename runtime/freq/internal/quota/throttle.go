@@ -46,7 +46,7 @@ const (
 
 // accepted ends a streak, if the call was sent after its pause.
 func (p *pace) accepted(ticket step.Ticket) {
-	if p.streak.backoff == 0 || ticket.At <= p.streak.last {
+	if p.streak.backoff == 0 || ticket.At < p.paused {
 		return
 	}
 	p.streak.backoff, p.held = 0, 0
