@@ -142,7 +142,11 @@ func (p *report) hear(s *state, r *Rule, t *effectiveRule, ticket step.Ticket, r
 	if reading.Remaining >= 0 {
 		reading.Remaining = min(max(reading.Remaining-reading.Rounding, 0), cmp.Or(reading.Limit, maxCost))
 	} else if reading.Limit == 0 || reading.Period == 0 {
-		return // a limit alone cannot be kept
+		// A limit alone cannot be kept, so the call counts as one that brought no reading.
+		if !reply.Throttled {
+			p.missed += ticket.Open
+		}
+		return
 	}
 	if !p.isSupersededBy(&reading, ticket.At, t.margin) {
 		if ticket.At > p.heard && !reply.Throttled {
