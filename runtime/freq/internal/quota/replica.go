@@ -176,9 +176,10 @@ func (p *replica) Share(rate step.Rate, now int64) (share float64, known bool) {
 }
 
 func (p *replica) Counter(_ step.Rate, _ int64, share float64, _ int64) step.Counter {
-	rule := *p.rule
-	c := &counter{rule: &rule, state: p.load().state}
-	if rule.offset = p.offset; share < 1 {
+	s, rule := p.load(), *p.rule
+	rule.offset, rule.epoch = p.offset, -s.offset
+	c := &counter{rule: &rule, state: s.state}
+	if share < 1 {
 		rule.share = max(share, 1.0/wholeShare)
 		c.narrow(rule.share)
 	}
