@@ -74,9 +74,6 @@ func (r *remote) takeBuffered(cost, now int64) portion {
 // expire gives back the permits that have not been used in time. If the buffer has all that the
 // first waiter needs, those stay, as it has been woken for them.
 func (r *remote) expire(now int64) {
-	if len(r.buffer) == 0 || r.buffer[0].dueAt(1) >= now-step.LeaseLife {
-		return
-	}
 	var keep int64
 	if q := r.cell.queue; q != nil && !q.first().parked && q.first().cost <= r.buffer.permits() {
 		keep = q.first().cost
@@ -269,12 +266,9 @@ func (r *remote) wakeAt(at, now int64) {
 	}
 }
 
+// timerFired may run after r is retired. It then plans for the cell's new remote, if there is one.
 func (r *remote) timerFired() {
 	r.slot.Lock()
 	r.timerAt = 0
-	if r.cell.details == nil || r.cell.remote != r {
-		r.slot.Unlock() // It has been retired meanwhile.
-		return
-	}
 	r.unlock(&r.slot, r.cell)
 }

@@ -107,9 +107,7 @@ func (n *need) join(w *waiter, parked bool) (first bool) {
 	s, c := n.lockOrAdd(n.key)
 	defer n.unlock(&s, c)
 	if c == nil {
-		if !parked {
-			n.refuseForRoom()
-		}
+		n.refuseForRoom()
 		return false
 	}
 	if c.detailed().queue == nil {

@@ -56,9 +56,7 @@ func (c *call) wait(needs []need) (refused *need) {
 		if c.waited = time.Since(began); n.err != nil {
 			return n
 		}
-		if c.late = 0; span < maxSpan {
-			c.late = max(c.waited-due, 0)
-		}
+		c.late = max(c.waited-due, 0)
 		passed := c.try(needs)
 		if c.waited = time.Since(began); passed {
 			return nil
