@@ -103,16 +103,17 @@ func (r *remote) submit(u step.Update, from source, now int64) *request {
 	if u.Kind != step.Cancel {
 		r.askAt = min(r.askAt, r.askedAt+minPoll) // The update may have made room.
 	}
-	q := r.push(step.Request{Update: u})
-	if q.from = from; from >= fromOutage {
-		// The store has not counted these permits, and the outage counter has.
-		q.Ticket = step.Ticket{}
-		if u.Kind == step.Cancel || u.Kind == step.Settle {
-			r.requests = r.requests[:len(r.requests)-1]
+	if from >= fromOutage && (u.Kind == step.Cancel || u.Kind == step.Settle) {
+		if r.inOutage != nil || u.Cost <= u.Ticket.Cost {
 			r.inOutage.update(now, u)
 			return nil
 		}
-		q.portion.ticket = u.Ticket
+		// The outage is over, and the store has been told of the estimate alone.
+		u.Cost, u.Ticket = u.Cost-u.Ticket.Cost, step.Ticket{}
+	}
+	q := r.push(step.Request{Update: u})
+	if q.from = from; from >= fromOutage {
+		q.Ticket, q.portion.ticket = step.Ticket{}, u.Ticket // Only the outage counter knows this ticket.
 	}
 	return q
 }
