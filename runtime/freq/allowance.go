@@ -27,6 +27,7 @@ type allowance struct {
 	changing   sync.Mutex   // held to edit the setting of a rule in memory
 	roundTrip  atomic.Int64 // to the store, as last measured
 	granted    atomic.Int64 // permits of the cells that have been freed
+	warnedAt   atomic.Int64 // of a key in the store that cannot be read
 	cells      *table.Table[cell]
 	sweepEvery time.Duration
 }

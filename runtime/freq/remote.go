@@ -181,12 +181,17 @@ func (r *remote) Encode(arg []byte, rule step.Setting, most int) []byte {
 
 // Decode answers the run's requests, from the reply or else by the rule's Outage.
 func (r *remote) Decode(reply step.Reply) (again bool) {
+	var unreadable bool
 	r.slot.Lock()
-	defer r.slot.Unlock()
+	defer func() {
+		if r.slot.Unlock(); unreadable {
+			r.warnUnreadable()
+		}
+	}()
 	now := r.limiter.now()
 	r.run.Now, r.run.ServerTime = now, reply.ServerTime
 	if reply.Err == nil && !r.replica.Decode(reply.Text, &r.run) {
-		reply.Err = step.ErrForeignKey
+		reply.Err, unreadable = step.ErrForeignKey, true
 	}
 	clear(r.run.Requests)
 
@@ -225,6 +230,14 @@ func (r *remote) Decode(reply step.Reply) (again bool) {
 		r.slot.Sweep()
 	}
 	return again
+}
+
+// warnUnreadable logs, at most once a minute, a key that the store took for the rule's and
+// so has not reported. No lock may be held, as the logger is the user's.
+func (a *allowance) warnUnreadable() {
+	if now, last := a.limiter.now(), a.warnedAt.Load(); now-last >= int64(time.Minute) && a.warnedAt.CompareAndSwap(last, now) {
+		a.limiter.log().Warn("freq: a Redis key holds a state that cannot be read; its calls follow the outage policy", "rule", a.rule.Name)
+	}
 }
 
 // heard takes note of a run that the store answered.
