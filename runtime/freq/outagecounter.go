@@ -47,7 +47,8 @@ func (r *remote) newOutageCounter(now int64, since time.Time) *outageCounter {
 	case outageLocal:
 		own := r.rule
 		own.Smooth, own.Burst, own.Reset = own.Smooth || own.Quota, min(own.Burst, outage.limit), nil
-		o.Counter = &fixedRate{Counter: own.limitAlgorithm().NewCounter(), rate: step.Rate{Limit: int64(outage.limit), Period: int64(outage.period)}, within: o.Counter}
+		algorithm, stated := own.limitAlgorithm(), step.Rate{Limit: int64(outage.limit), Period: int64(outage.period)}
+		o.Counter = &fixedRate{Counter: algorithm.NewCounter(), rate: stated, capacity: algorithm.Capacity(stated), within: o.Counter}
 	}
 	return o
 }
@@ -134,9 +135,10 @@ func (o *outageCounter) appendUnreported(requests []*step.Request, now int64) []
 // A fixedRate is a counter with a rate of its own. A call must also pass within, if that is set.
 type fixedRate struct {
 	step.Counter
-	rate   step.Rate
-	within step.Counter
-	last   [2]step.Ticket // of the latest call: its own, and within's
+	rate     step.Rate
+	capacity int64 // the greatest cost that Counter takes at once
+	within   step.Counter
+	last     [2]step.Ticket // of the latest call: its own, and within's
 }
 
 func (c *fixedRate) Take(rate step.Rate, now int64, ask step.Ask) (step.Verdict, step.Ticket) {
@@ -148,9 +150,15 @@ func (c *fixedRate) Take(rate step.Rate, now int64, ask step.Ask) (step.Verdict,
 	if verdict, _ := c.within.Take(rate, now, peek); !verdict.Allowed() {
 		return c.within.Take(rate, now, ask)
 	}
-	verdict, ticket := c.Counter.Take(c.rate, now, ask)
+	// A quota's permits are spaced here, whatever its burst. A cost above that leaves a debt.
+	own := ask
+	if ask.Cost <= c.rate.Limit {
+		own.Cost = min(ask.Cost, c.capacity)
+	}
+	verdict, ticket := c.Counter.Take(c.rate, now, own)
 	if verdict.Allowed() && !ask.Peek {
-		c.last[0] = ticket
+		c.Counter.Update(c.rate, now, step.Update{Kind: step.Settle, Ticket: ticket, Cost: ask.Cost, Span: c.rate.Period})
+		_, c.last[0] = c.Counter.Take(c.rate, now, peek) // for the Mark, which a debt moves
 		_, c.last[1] = c.within.Take(rate, now, ask)
 	}
 	return verdict, c.last[1]
