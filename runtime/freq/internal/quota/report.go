@@ -148,7 +148,7 @@ func (p *report) hear(s *state, r *Rule, t *effectiveRule, ticket step.Ticket, r
 		}
 		return
 	}
-	if !p.isSupersededBy(&reading, ticket.At, t.margin) {
+	if !p.isSupersededBy(&reading, ticket.At, heard, t.margin) {
 		if ticket.At > p.heard && !reply.Throttled {
 			p.missed += ticket.Open // it comes from another counter, or from a cache
 		}
@@ -194,7 +194,7 @@ func (p *report) hear(s *state, r *Rule, t *effectiveRule, ticket step.Ticket, r
 
 // isSupersededBy reports whether a reading is later than the one in force. Replies
 // overtake each other, so unless quota has come back, the lower one is the later.
-func (p *report) isSupersededBy(reading *header.Reading, sent, margin int64) bool {
+func (p *report) isSupersededBy(reading *header.Reading, sent, heard, margin int64) bool {
 	switch {
 	case p.expires == 0 || reading.Remaining < 0 || p.remaining < 0:
 		return true
@@ -204,10 +204,20 @@ func (p *report) isSupersededBy(reading *header.Reading, sent, margin int64) boo
 		return sent > p.heard || float64(reading.Remaining-p.remaining) <= float64(sent-p.sent)*p.rate
 	case sent >= p.resetAt:
 		return true
-	case reading.Reset >= 0 && sent+margin+int64(reading.Reset+reading.ResetError) < p.sent:
-		return false // its window is over
+	case reading.Reset >= 0 && p.followsWindowOf(reading, sent, heard, margin):
+		return false
 	}
 	return reading.Remaining <= p.remaining
+}
+
+// followsWindowOf reports whether a reading is of an earlier window than the one in force.
+func (p *report) followsWindowOf(reading *header.Reading, sent, heard, margin int64) bool {
+	reset, inexact := int64(reading.Reset), int64(reading.ResetError)
+	if sent+margin+reset+inexact < p.sent {
+		return true
+	}
+	// It may have ended before the reading in force was made, and surely ends before that one's does.
+	return sent+reset-inexact <= p.heard && heard+reset+inexact < p.resetAt-(p.heard-p.sent)-inexact
 }
 
 // guessReset stands in for a reset time that the server does not give.

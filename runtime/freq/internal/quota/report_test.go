@@ -46,6 +46,16 @@ func TestTheLowerOfTwoInterleavedCountersHolds(t *testing.T) {
 	assert.Equal(t, 2, k.drain(0))
 }
 
+// Its low count would also look like the work of others, and slow the key for minutes.
+func TestASlowReplyFromTheLastWindowIsIgnored(t *testing.T) {
+	k := newKey(t, 0, 0)
+	slow := k.send(1)
+	k.now += 50 * millisecond
+	k.call(saysExactly(header.Unstated, 1000, 999, time.Minute))
+	k.finish(slow, saysExactly(header.Unstated, 1000, 3, 20*time.Millisecond))
+	assert.Equal(t, 999, k.drain(0))
+}
+
 func TestACallWithNoAnswerMayHaveBeenCharged(t *testing.T) {
 	k := newKey(t, 0, 0)
 	k.call(says(100, 5, time.Minute))
