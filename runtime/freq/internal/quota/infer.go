@@ -64,10 +64,18 @@ func (p *report) learn(s *state, r *Rule, ticket step.Ticket, reading *header.Re
 	if p.remaining >= 0 {
 		exhaustedAt := max(p.remaining+p.counted, 1)
 		if p.exhaustedAt != 0 && (reply.Throttled && p.explains(reading, ticket.Cost) || p.remaining+2*reading.Rounding < p.exhaustedAt-s.traffic.sent) {
-			p.sharedUntil, p.exhaustedAt = p.heard+10*min(max(p.period, minute), r.Pushback), exhaustedAt
+			p.sharedUntil, p.exhaustedAt = p.heard+10*min(p.likelyPeriod(), r.Pushback), exhaustedAt
 		}
 		p.exhaustedAt = max(p.exhaustedAt, exhaustedAt)
 	}
+}
+
+// likelyPeriod errs on the long side while the period is only the longest reset that was seen.
+func (m *inferred) likelyPeriod() int64 {
+	if m.wholePeriod {
+		return max(m.period, second)
+	}
+	return max(m.period, minute)
 }
 
 // tellBucketFromWindow compares a reading with an earlier one whose reset has not

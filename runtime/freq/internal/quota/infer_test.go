@@ -89,3 +89,15 @@ func TestRoomIsLeftForOthersWhoSpendTheQuota(t *testing.T) {
 		assert.Equal(t, c.want, k.drain(0), name)
 	}
 }
+
+// In a short window one stray reply can look like others at work, and must not slow the key for minutes.
+func TestOthersAreForgottenAfterTenPeriods(t *testing.T) {
+	for periods, want := range map[int]int{5: 78, 12: 639} {
+		k := newKey(t, 0, 0)
+		k.call(saysExactly(header.Window, 640, 639, time.Second))
+		k.call(saysExactly(header.Window, 640, 90, time.Second))
+		k.now += int64(periods) * second
+		k.call(saysExactly(header.Window, 640, 639, time.Second))
+		assert.Equal(t, want, k.drain(0), periods)
+	}
+}
