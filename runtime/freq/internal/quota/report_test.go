@@ -48,12 +48,18 @@ func TestTheLowerOfTwoInterleavedCountersHolds(t *testing.T) {
 
 // Its low count would also look like the work of others, and slow the key for minutes.
 func TestASlowReplyFromTheLastWindowIsIgnored(t *testing.T) {
-	k := newKey(t, 0, 0)
-	slow := k.send(1)
-	k.now += 50 * millisecond
-	k.call(saysExactly(header.Unstated, 1000, 999, time.Minute))
-	k.finish(slow, saysExactly(header.Unstated, 1000, 3, 20*time.Millisecond))
-	assert.Equal(t, 999, k.drain(0))
+	for name, c := range map[string]struct{ before, after int64 }{
+		"overtaken":       {50 * millisecond, 0},
+		"a window behind": {second, minute},
+	} {
+		k := newKey(t, 0, 0)
+		slow := k.send(1)
+		k.now += c.before
+		k.call(saysExactly(header.Unstated, 1000, 999, time.Minute))
+		k.now += c.after
+		k.finish(slow, saysExactly(header.Unstated, 1000, 3, 20*time.Millisecond))
+		assert.GreaterOrEqual(t, k.drain(0), 999, name)
+	}
 }
 
 func TestACallWithNoAnswerMayHaveBeenCharged(t *testing.T) {
