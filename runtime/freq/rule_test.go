@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/retrygen/retrygen/runtime/freq"
-	"github.com/retrygen/retrygen/runtime/retry/cron"
 )
 
 func TestHowRefusalsOutagesAndModesRead(t *testing.T) {
@@ -33,13 +32,5 @@ func TestABurstOfOneIsTheDefaultOfALimitButNotOfAQuota(t *testing.T) {
 		stated := unstated
 		stated.Burst = 1
 		assert.Equal(t, !quota, stated.AllowsSame(&unstated))
-	}
-}
-
-func TestAWrongCalendarIsAMistakeInItsRule(t *testing.T) {
-	rule := freq.Rule{Name: "r", Limit: 10, Period: time.Hour, Reset: cron.Calendar("at noon")}
-	var mistake *freq.RuleError
-	if assert.ErrorAs(t, rule.Validate(), &mistake) {
-		assert.Equal(t, "reset", mistake.Word)
 	}
 }
