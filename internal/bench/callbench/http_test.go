@@ -36,9 +36,9 @@ func BenchmarkRoundTripper(b *testing.B) {
 			name      string
 			transport http.RoundTripper
 		}{
-{"retrygen", standard}, {"conditions", generated}, {"wrap.Transport", watched},
-{"retryablehttp", &retryablehttp.RoundTripper{Client: peer}}, {"bare", bare},
-} {
+			{"retrygen", standard}, {"conditions", generated}, {"wrap.Transport", watched},
+			{"retryablehttp", &retryablehttp.RoundTripper{Client: peer}}, {"bare", bare},
+		} {
 			b.Run(request.method+"/impl="+each.name, func(b *testing.B) {
 				client := http.Client{Transport: each.transport}
 				b.ReportAllocs()
