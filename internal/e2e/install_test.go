@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,11 +17,6 @@ import (
 func TestInstall(t *testing.T) {
 	if testing.Short() {
 		t.Skip("installs the command")
-	}
-	for _, program := range []string{"git", "sh"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
 	}
 	env := installenv.New(t, checkout(t).dir)
 	newUser := func(t *testing.T, main string) folder {

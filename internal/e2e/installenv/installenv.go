@@ -15,8 +15,13 @@ import (
 
 // New returns the environment of a new user. RETRYGEN is a git repository that holds
 // the checkout's files as they are now. The module cache is the test's own, filled
-// from the real one where it can be.
+// from the real one where it can be. Without git or sh, the test is skipped.
 func New(t *testing.T, checkout string) []string {
+	for _, program := range []string{"git", "sh"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip(err)
+		}
+	}
 	repository := t.TempDir()
 	// One tree and one date always give one version, which the build cache knows again.
 	env := []string{"GOWORK=off", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_AUTHOR_DATE=2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2026-01-01T00:00:00Z"}
