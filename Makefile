@@ -19,9 +19,9 @@ each = set -e; for module in $(1); do (cd $$module && $(2)); done
 demo:
 	@go run ./examples/yunxin/demo $(DEMOFLAGS)
 
-# For every edit: the root module without the race detector, servers or long runs.
+# For every edit: the root module without the race detector, vet or long runs.
 quick:
-	@go test -short ./...
+	@go test -short -vet=off ./...
 
 test:
 	@$(call each,$(SHIPPED),$(GOTEST) $(RACE) ./...)

@@ -17,9 +17,12 @@ func New(tb testing.TB, args ...string) *Server {
 	return server
 }
 
-// NewCluster is StartCluster for a test, which it skips if there is no redis-server.
+// NewCluster is StartCluster for a test, which it skips under -short or if there is no redis-server.
 func NewCluster(tb testing.TB) *Cluster {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("a cluster takes seconds to form")
+	}
 	cluster, err := StartCluster()
 	adopt(tb, cluster, err)
 	return cluster
