@@ -20,8 +20,9 @@ demo:
 	@go run ./examples/yunxin/demo $(DEMOFLAGS)
 
 # For every edit: the root module without the race detector, vet or long runs.
+# Many of its tests wait, so four packages run at once even on two cores.
 quick:
-	@go test -short -vet=off ./...
+	@go test -short -vet=off -p 4 ./...
 
 test:
 	@$(call each,$(SHIPPED),$(GOTEST) $(RACE) ./...)
