@@ -134,19 +134,18 @@ func (p *report) explains(reading *header.Reading, cost int64) bool {
 	return reading.Remaining >= 0 && reading.Remaining-reading.Rounding < cost && (reading.Reset >= 0 || p.period > 0)
 }
 
-// hear takes in a reading.
+// canBeKept reports whether a reading gives a count or a rate. A limit alone is neither.
+func canBeKept(reading *header.Reading) bool {
+	return reading.Remaining >= 0 || reading.Limit > 0 && reading.Period > 0
+}
+
+// hear takes in a reading that can be kept.
 func (p *report) hear(s *state, r *Rule, t *effectiveRule, ticket step.Ticket, reply *step.Update) {
 	reading, heard := reply.Reading, ticket.At+reply.Latency
 	reading.Limit, reading.Period = min(max(reading.Limit, 0), maxCost), min(max(reading.Period, 0), maxSpan)
 	reading.Reset = min(reading.Reset, maxSpan)
 	if reading.Remaining >= 0 {
 		reading.Remaining = min(max(reading.Remaining-reading.Rounding, 0), cmp.Or(reading.Limit, maxCost))
-	} else if reading.Limit == 0 || reading.Period == 0 {
-		// A limit alone cannot be kept, so the call counts as one that brought no reading.
-		if !reply.Throttled {
-			p.missed += ticket.Open
-		}
-		return
 	}
 	if !p.isSupersededBy(&reading, ticket.At, heard, t.margin) {
 		if ticket.At > p.heard && !reply.Throttled {

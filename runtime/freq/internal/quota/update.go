@@ -62,7 +62,7 @@ func (s *state) finish(r *Rule, t *effectiveRule, ticket step.Ticket, reply *ste
 		arrived := min(heard, ticket.At+min(t.period/2, 2*second))
 		s.window.arrived, s.bucket.at = max(s.window.arrived, arrived), max(s.bucket.at, arrived)
 	}
-	if reply.Reported {
+	if reply.Reported && canBeKept(&reply.Reading) {
 		s.report.hear(s, r, t, ticket, reply)
 	} else if !reply.Throttled {
 		s.report.missed += ticket.Open
